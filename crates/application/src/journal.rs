@@ -1,0 +1,52 @@
+//! Tells the log what a commit did. Payloads and raw responses stay out of it.
+
+use domain::{Actor, Entry, Origin, State};
+
+use crate::ports::{Changes, IgnoredRecord};
+
+/// Logs with the ids by which a transaction is searched for. Every text is a quoted field, never part of the message.
+macro_rules! about {
+    ($level:ident, $origin:expr, $($rest:tt)*) => {
+        tracing::$level!(
+            transaction_id = %$origin.id,
+            correlation_id = $origin.correlation_id.as_str(),
+            product_id = $origin.product_id.as_str(),
+            $($rest)*
+        )
+    };
+}
+
+pub fn log(changes: &Changes) {
+    for written in &changes.transactions {
+        let error_code = written.transaction.error.as_ref().map(|error| error.code.as_str());
+        for entry in &written.history {
+            log_entry(&written.transaction.origin, entry, error_code);
+        }
+    }
+    for IgnoredRecord { origin, reason, .. } in &changes.ignored_responses {
+        about!(info, origin, reason = reason.as_str(), "response ignored");
+    }
+    for (record, unusable) in &changes.quarantined {
+        tracing::warn!(
+            topic = &*record.topic,
+            partition = record.partition,
+            offset = record.offset,
+            reason_code = unusable.code.name(),
+            reason = unusable.reason.as_str(),
+            "record quarantined"
+        );
+    }
+}
+
+/// A transaction that simply succeeds shows only at the debug level: there can be thousands a second.
+fn log_entry(origin: &Origin, entry: &Entry, error_code: Option<&str>) {
+    let (state, attempt) = (entry.row.to.name(), entry.attempt);
+    match entry.row.to {
+        _ if entry.row.actor == Actor::Operator => about!(info, origin, state, actor = entry.actor(), "operator acted"),
+        State::MaxRetriesReached => about!(warn, origin, state, attempt, error_code, "parked"),
+        State::FatalError => about!(warn, origin, state, error_code, "request rejected"),
+        State::PendingRetryPublish => about!(info, origin, state, attempt, error_code, "will retry"),
+        to if to.is_final() && entry.delivery > 1 => about!(info, origin, state, attempt, "completed after a failure"),
+        _ => about!(debug, origin, state, attempt, row = entry.row.label, "transition"),
+    }
+}

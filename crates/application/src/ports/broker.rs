@@ -1,0 +1,107 @@
+//! The topics.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use domain::{BrokerAnswer, Content, Id, Json, Outcome, Transaction, Violation};
+
+use crate::Unusable;
+
+/// One topic, read in order per partition.
+#[async_trait]
+pub trait Source<T>: Send + Sync {
+    /// Waits for a record, then returns whatever has arrived, within `limit`. Cancelling it loses nothing.
+    /// It rides out outages by itself, so an error means that the source is dead for good.
+    async fn receive(&self, limit: Budget) -> Result<Vec<Received<T>>, SourceError>;
+
+    /// Says that these records, and all before them, are committed and need not be delivered again.
+    fn mark_handled(&self, records: &[&Record]);
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct SourceError(pub String);
+
+/// Sends records, and calls `on_answer` once for each, from any thread. It never blocks.
+pub trait Publisher: Send + Sync {
+    fn publish_command(&self, command: &Command, on_answer: OnAnswer);
+    fn publish_outcome(&self, report: &Report, on_answer: OnAnswer);
+}
+
+pub type OnAnswer = Box<dyn FnOnce(BrokerAnswer) + Send + Sync>;
+
+/// A bound on a batch. The item that crosses the byte limit is still taken, so that no size can block a queue.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Budget {
+    pub count: usize,
+    pub bytes: usize,
+}
+
+impl Budget {
+    pub fn is_spent(self) -> bool {
+        self.count == 0 || self.bytes == 0
+    }
+
+    pub fn spend(&mut self, bytes: usize) {
+        self.count = self.count.saturating_sub(1);
+        self.bytes = self.bytes.saturating_sub(bytes);
+    }
+}
+
+/// A record as it lay on its topic.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Record {
+    pub topic: Arc<str>,
+    pub partition: i32,
+    pub offset: i64,
+    pub key: Option<Vec<u8>>,
+    pub value: Option<Vec<u8>>,
+}
+
+impl Record {
+    pub fn bytes(&self) -> usize {
+        self.key.iter().chain(&self.value).map(Vec::len).sum()
+    }
+}
+
+#[derive(Debug)]
+pub struct Received<T> {
+    pub record: Record,
+    pub message: Result<T, Unusable>,
+}
+
+/// A request with usable ids. It makes a transaction even if the rest is wrong, so that SPPD can be told.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    pub request_id: Id,
+    pub product_id: Id,
+    pub correlation_id: Id,
+    pub traceparent: Option<String>,
+    pub content: Content,
+    /// What is wrong with the fields around the payload.
+    pub faults: Vec<Violation>,
+}
+
+/// The current delivery of a transaction, for Power Street.
+#[derive(Debug)]
+pub struct Command {
+    pub transaction: Transaction,
+    pub content: Content,
+}
+
+/// An outcome, for SPPD.
+#[derive(Debug)]
+pub struct Report {
+    pub outcome: Outcome,
+    /// The corrected payload, when the revision is above 1.
+    pub payload: Option<Json>,
+}
+
+impl Report {
+    /// Roughly what it weighs beyond the fixed fields.
+    pub fn bytes(&self) -> usize {
+        let violations = self.outcome.error.iter().flat_map(|error| &error.violations);
+        let texts: usize = violations.map(|violation| violation.field.len() + violation.message.len()).sum();
+        texts + self.payload.as_ref().map_or(0, |json| json.as_str().len())
+    }
+}

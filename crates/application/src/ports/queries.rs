@@ -1,0 +1,105 @@
+//! The read side of storage. It takes no lock, so operators never hold up the workers.
+
+use async_trait::async_trait;
+use domain::{Content, Entry, Id, Json, Origin, State, Transaction, TransactionId};
+use jiff::Timestamp;
+
+use super::{Stored, Totals};
+
+#[async_trait]
+pub trait Queries: Send + Sync {
+    /// Succeeds when the database is there and this binary can work on it.
+    async fn check_ready(&self) -> Stored<()>;
+
+    /// Newest first. The page's position is a sequence.
+    async fn transactions(&self, filter: Filter, page: Page) -> Stored<Vec<Summary>>;
+
+    async fn transaction(&self, id: TransactionId) -> Stored<Option<Details>>;
+
+    /// Oldest first. The page's position is an entry's number.
+    async fn history(&self, id: TransactionId, page: Page) -> Stored<Option<History>>;
+
+    async fn stats(&self) -> Stored<Stats>;
+
+    /// Newest first, with only the first [`PREVIEW_BYTES`] of each key and value. The page's position is an id.
+    async fn quarantine(&self, page: Page) -> Stored<Vec<Quarantined>>;
+
+    /// One record, whole.
+    async fn quarantined(&self, id: i64) -> Stored<Option<Quarantined>>;
+}
+
+pub const PREVIEW_BYTES: usize = 4096;
+pub const MAX_IGNORED_SHOWN: usize = 100;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Page {
+    /// The position of the last item that was seen.
+    pub after: Option<i64>,
+    pub limit: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub state: Option<State>,
+    pub product_id: Option<Id>,
+    pub request_id: Option<Id>,
+    pub correlation_id: Option<Id>,
+    pub error_code: Option<String>,
+    /// Inclusive.
+    pub created_from: Option<Timestamp>,
+    /// Exclusive.
+    pub created_to: Option<Timestamp>,
+}
+
+#[derive(Debug)]
+pub struct Summary {
+    pub transaction: Transaction,
+    /// The transaction that has the product's turn, if this one waits for it.
+    pub waiting_for: Option<TransactionId>,
+}
+
+#[derive(Debug)]
+pub struct Details {
+    pub summary: Summary,
+    pub content: Content,
+    /// The latest [`MAX_IGNORED_SHOWN`], oldest first.
+    pub ignored_responses: Vec<IgnoredResponse>,
+}
+
+#[derive(Debug)]
+pub struct IgnoredResponse {
+    pub at: Timestamp,
+    pub reason: String,
+    pub partition: i32,
+    pub offset: i64,
+    /// The first [`PREVIEW_BYTES`] of the record's value.
+    pub preview: Vec<u8>,
+}
+
+#[derive(Debug)]
+pub struct History {
+    pub origin: Origin,
+    /// Each entry, with the payload before and after it if it changed the payload.
+    pub entries: Vec<(Entry, Option<(Json, Json)>)>,
+}
+
+#[derive(Debug)]
+pub struct Stats {
+    pub totals: Totals,
+    pub quarantined: u64,
+    pub unsent_outcomes: u64,
+}
+
+#[derive(Debug)]
+pub struct Quarantined {
+    pub id: i64,
+    pub at: Timestamp,
+    pub topic: String,
+    pub partition: i32,
+    pub offset: i64,
+    pub reason_code: String,
+    pub reason: String,
+    pub key: Option<Vec<u8>>,
+    pub value: Option<Vec<u8>>,
+    pub value_bytes: u64,
+}

@@ -1,0 +1,154 @@
+//! The write side of storage.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use domain::{Content, Entry, Fingerprint, FirstSighting, Id, Json, Origin, Outcome, Sequence, State, Transaction};
+use jiff::Timestamp;
+
+use super::{Budget, Record, Report};
+use crate::Unusable;
+
+pub type Stored<T> = Result<T, StoreError>;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum StoreError {
+    /// Trying again may help. After a commit, it also means that the result is unknown.
+    #[error("{0}")]
+    Unavailable(String),
+    #[error(
+        "the database holds machine version {0}, and this binary knows only {known}: run a newer sppd-sync",
+        known = domain::MACHINE_VERSION
+    )]
+    NewerMachine(u32),
+}
+
+#[async_trait]
+pub trait Store: Send + Sync {
+    /// Makes sure that the database can be used by this binary.
+    async fn prepare(&self) -> Stored<()>;
+
+    /// Reads what is waiting, without the lock.
+    async fn agenda(&self) -> Stored<Agenda>;
+
+    /// Waits until no other session, on any replica, is open.
+    async fn lock(&self) -> Stored<Box<dyn Session>>;
+}
+
+/// Sole access to the stored state, until it is committed or dropped. Reads see the state as it was at the lock.
+#[async_trait]
+pub trait Session: Send {
+    /// The database's time when the lock was granted.
+    fn now(&self) -> Timestamp;
+
+    fn totals(&self) -> &Totals;
+
+    /// Those that exist, open or closed.
+    async fn transactions(&mut self, sequences: Vec<Sequence>) -> Stored<Vec<Transaction>>;
+
+    /// Every transaction whose [`Transaction::wake_at`] has come, earliest first, and perhaps some whose time has not.
+    /// One that is not written back in this commit is returned again.
+    async fn due(&mut self, limit: usize) -> Stored<Vec<Transaction>>;
+
+    /// Those that are [`Transaction::is_ready`], oldest first.
+    async fn ready(&mut self, limit: usize) -> Stored<Vec<Transaction>>;
+
+    /// For each product and sequence, the product's next open transaction, if it has one.
+    async fn successors(&mut self, of: Vec<(Id, Sequence)>) -> Stored<Vec<Transaction>>;
+
+    /// Those of the products that have an open transaction.
+    async fn busy_products(&mut self, products: Vec<Id>) -> Stored<Vec<Id>>;
+
+    /// Those of the request ids that are known.
+    async fn first_sightings(&mut self, request_ids: Vec<Id>) -> Stored<Vec<(Id, FirstSighting)>>;
+
+    /// The content of each sequence at the given revision.
+    async fn contents(&mut self, revisions: Vec<(Sequence, u32)>) -> Stored<BTreeMap<Sequence, Content>>;
+
+    /// Unsent outcomes whose time has come. One is never due while its transaction has an earlier one unsent.
+    async fn due_outcomes(&mut self, limit: Budget) -> Stored<Vec<Report>>;
+
+    /// Stores all of the changes, durably, or none.
+    async fn commit(self: Box<Self>, changes: Arc<Changes>) -> Stored<Agenda>;
+}
+
+/// Running figures over all transactions, so that none needs a scan.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Totals {
+    pub last_sequence: Sequence,
+    pub in_flight: u64,
+    pub duplicates: u64,
+    pub states: BTreeMap<State, u64>,
+}
+
+/// The stored work that needs no new record to go on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Agenda {
+    pub in_flight: u64,
+    pub has_ready: bool,
+    pub next_wake_in: Option<Duration>,
+    pub next_outcome_in: Option<Duration>,
+}
+
+/// Everything that one commit writes.
+#[derive(Debug, Default)]
+pub struct Changes {
+    pub totals: Totals,
+    pub requests: Vec<NewRequest>,
+    pub transactions: Vec<Written>,
+    pub revisions: Vec<NewRevision>,
+    /// Each with the time when it is due: now, or the end of its lease if this commit claims it.
+    pub new_outcomes: Vec<(Outcome, Timestamp)>,
+    /// Stored outcomes that this commit claims, each with the end of its lease.
+    pub claimed_outcomes: Vec<(OutcomeKey, Timestamp)>,
+    pub sent_outcomes: Vec<OutcomeKey>,
+    /// A record that is stored already, here or in quarantine, is not stored again.
+    pub ignored_responses: Vec<IgnoredRecord>,
+    pub quarantined: Vec<(Record, Unusable)>,
+}
+
+#[derive(Debug)]
+pub struct NewRequest {
+    pub origin: Arc<Origin>,
+    pub content: Content,
+    pub fingerprint: Fingerprint,
+    pub rejected: bool,
+}
+
+#[derive(Debug)]
+pub struct Written {
+    pub transaction: Transaction,
+    pub is_new: bool,
+    /// The entries to append.
+    pub history: Vec<Entry>,
+}
+
+#[derive(Debug)]
+pub struct NewRevision {
+    pub sequence: Sequence,
+    pub revision: u32,
+    pub payload: Json,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct OutcomeKey {
+    pub sequence: Sequence,
+    pub number: u32,
+    /// Whether the transaction can have a later outcome, which then waits for this one.
+    pub may_be_followed: bool,
+}
+
+impl From<&Outcome> for OutcomeKey {
+    fn from(outcome: &Outcome) -> Self {
+        let sequence = outcome.origin.id.sequence();
+        Self { sequence, number: outcome.number, may_be_followed: !outcome.state.is_final() }
+    }
+}
+
+/// A response that did not count.
+#[derive(Debug)]
+pub struct IgnoredRecord {
+    pub origin: Arc<Origin>,
+    pub record: Record,
+    pub reason: String,
+}

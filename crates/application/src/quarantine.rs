@@ -1,0 +1,48 @@
+//! Why a record belongs to no transaction.
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unusable {
+    pub code: ReasonCode,
+    /// Names the cause for a person. Text from the record appears in it only quoted and escaped.
+    pub reason: String,
+}
+
+impl Unusable {
+    pub fn new(code: ReasonCode, reason: impl Into<String>) -> Self {
+        Self { code, reason: reason.into() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReasonCode {
+    EmptyValue,
+    SchemaRegistryFraming,
+    NotUtf8,
+    NotJson,
+    JsonInString,
+    NotAnObject,
+    RepeatedField,
+    InvalidId,
+    RequestIdReused,
+    UnknownStatus,
+    UnknownMessageId,
+}
+
+impl ReasonCode {
+    /// The stable `reasonCode` of the API.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::EmptyValue => "EMPTY_VALUE",
+            Self::SchemaRegistryFraming => "SCHEMA_REGISTRY_FRAMING",
+            Self::NotUtf8 => "NOT_UTF8",
+            Self::NotJson => "NOT_JSON",
+            Self::JsonInString => "JSON_IN_STRING",
+            Self::NotAnObject => "NOT_AN_OBJECT",
+            Self::RepeatedField => "REPEATED_FIELD",
+            Self::InvalidId => "INVALID_ID",
+            Self::RequestIdReused => "REQUEST_ID_REUSED",
+            Self::UnknownStatus => "UNKNOWN_STATUS",
+            Self::UnknownMessageId => "UNKNOWN_MESSAGE_ID",
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! The settings that decisions depend on.
+
+use std::time::Duration;
+
+use domain::RetryPolicy;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Rules {
+    pub retry: RetryPolicy,
+    /// Over all replicas.
+    pub max_in_flight: u64,
+    /// How long a replica has to send what it claimed, before another may send it again.
+    pub send_lease: Duration,
+}
+
+impl Rules {
+    /// The first part of a lease, in which a record may be handed to the producer.
+    pub fn handover_window(send_lease: Duration) -> Duration {
+        send_lease / 3
+    }
+
+    /// The rest of it, in which the producer must succeed or give up.
+    pub fn longest_delivery(send_lease: Duration) -> Duration {
+        send_lease - Self::handover_window(send_lease)
+    }
+}

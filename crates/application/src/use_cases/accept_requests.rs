@@ -1,0 +1,82 @@
+//! A request becomes a transaction, is recognised as a duplicate, or goes to quarantine.
+
+use std::{collections::HashMap, sync::Arc};
+
+use domain::{Failure, Fingerprint, FirstSighting, MACHINE_VERSION, Origin, Repeat, TransactionId};
+
+use crate::{
+    ReasonCode, Unusable, Validator,
+    batch::Batch,
+    ports::{NewRequest, Received, Request, Stored},
+};
+
+/// A request with the slow work already done, so that none of it happens under the lock.
+pub struct Checked {
+    request: Request,
+    fingerprint: Fingerprint,
+    rejection: Option<Arc<Failure>>,
+}
+
+impl Checked {
+    pub fn new(mut request: Request, validator: &Validator) -> Self {
+        let payload = request.content.payload.as_ref();
+        let rejection = validator.check(payload, std::mem::take(&mut request.faults)).map(Arc::new);
+        Self { fingerprint: Fingerprint::of(&request.product_id, payload), rejection, request }
+    }
+}
+
+pub async fn accept_requests(batch: &mut Batch, requests: &[Received<Checked>]) -> Stored<()> {
+    let ids = requests.iter().flat_map(|received| &received.message).map(|each| each.request.request_id.clone());
+    let mut known: HashMap<_, _> = batch.session.first_sightings(ids.collect()).await?.into_iter().collect();
+
+    for Received { record, message } in requests {
+        let result = message.as_ref().map_err(Clone::clone).and_then(|checked| {
+            if let Some(first) = known.get(&checked.request.request_id) {
+                expect_duplicate(checked, first)?;
+                batch.changes.totals.duplicates += 1;
+            } else {
+                known.insert(checked.request.request_id.clone(), start(batch, checked));
+            }
+            Ok(())
+        });
+        if let Err(unusable) = result {
+            batch.changes.quarantined.push((record.clone(), unusable));
+        }
+    }
+    Ok(())
+}
+
+fn start(batch: &mut Batch, Checked { request, fingerprint, rejection }: &Checked) -> FirstSighting {
+    batch.changes.totals.last_sequence += 1;
+    let id = TransactionId::new(batch.changes.totals.last_sequence, fastrand::u64(..));
+    let origin = Origin {
+        id,
+        request_id: request.request_id.clone(),
+        product_id: request.product_id.clone(),
+        correlation_id: request.correlation_id.clone(),
+        traceparent: request.traceparent.clone(),
+        created_at: batch.now(),
+        machine_version: MACHINE_VERSION,
+    };
+    let step = domain::start(origin, request.content.bytes(), rejection.clone(), &batch.context());
+
+    let (origin, fingerprint, rejected) = (step.transaction.origin.clone(), *fingerprint, rejection.is_some());
+    batch.changes.requests.push(NewRequest { origin, content: request.content.clone(), fingerprint, rejected });
+    batch.track_new(step, request.content.clone());
+    FirstSighting { transaction: id, product_id: request.product_id.clone(), fingerprint, rejected }
+}
+
+fn expect_duplicate(checked: &Checked, first: &FirstSighting) -> Result<(), Unusable> {
+    let difference = match first.judge(&checked.request.product_id, checked.fingerprint, checked.rejection.is_none()) {
+        Repeat::Duplicate => return Ok(()),
+        Repeat::OtherProduct => format!("is for another product, {:?}", first.product_id.as_str()),
+        Repeat::OtherPayload => "has another payload".to_owned(),
+        Repeat::FixOfRejected => "ended in FATAL_ERROR".to_owned(),
+    };
+    let (request_id, transaction) = (checked.request.request_id.as_str(), first.transaction);
+    let reason = format!(
+        "requestId {request_id:?} belongs to transaction {transaction}, which {difference}; \
+         a changed request needs a new requestId"
+    );
+    Err(Unusable::new(ReasonCode::RequestIdReused, reason))
+}

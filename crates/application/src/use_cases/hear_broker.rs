@@ -1,0 +1,44 @@
+//! The broker says how a send ended.
+
+use domain::{BrokerAnswer, Lease, TransactionId};
+
+use crate::{batch::Batch, ports::OutcomeKey};
+
+pub struct Receipt {
+    pub sent: Sent,
+    pub answer: BrokerAnswer,
+    /// What the record took of the replica's allowance for unanswered sends.
+    pub bytes: usize,
+}
+
+#[derive(Clone, Copy)]
+pub enum Sent {
+    Command(TransactionId, Lease),
+    Outcome(OutcomeKey),
+}
+
+impl Receipt {
+    pub fn transaction(&self) -> Option<TransactionId> {
+        match self.sent {
+            Sent::Command(id, _) => Some(id),
+            Sent::Outcome(_) => None,
+        }
+    }
+}
+
+/// The transactions that the receipts name must be loaded.
+pub fn hear_broker(batch: &mut Batch, receipts: &[Receipt]) {
+    for Receipt { sent, answer, .. } in receipts {
+        match *sent {
+            Sent::Command(id, lease) => {
+                if let Some(input) = batch.find(id).and_then(|transaction| transaction.hear_broker(lease, answer)) {
+                    // Refused when a response came first. Then the answer only ends the lease.
+                    batch.apply(id, &input).ok();
+                }
+            }
+            Sent::Outcome(key) if *answer == BrokerAnswer::Acknowledged => batch.changes.sent_outcomes.push(key),
+            // It stays in the outbox, and is due again when its lease ends.
+            Sent::Outcome(_) => {}
+        }
+    }
+}

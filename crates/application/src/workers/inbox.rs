@@ -1,0 +1,99 @@
+//! What waits for the writer's next commit.
+
+use std::sync::Arc;
+
+use domain::Response;
+use tokio::sync::mpsc;
+
+use crate::{
+    batch::MAX_ITEMS,
+    ports::{Budget, Received},
+    use_cases::{accept_requests::Checked, hear_broker::Receipt},
+};
+
+/// A commit takes at most this many chunks of each topic, which bounds it in count and in bytes.
+const CHUNKS: usize = 4;
+pub const CHUNK: Budget = Budget { count: MAX_ITEMS / CHUNKS, bytes: 1 << 20 };
+
+pub struct Inbox {
+    pub requests: Tray<Received<Checked>>,
+    pub responses: Tray<Received<Arc<Response>>>,
+    pub receipts: Vec<Receipt>,
+    /// Unbounded here, because the writer bounds how many sends are unanswered.
+    receipt_queue: mpsc::UnboundedReceiver<Receipt>,
+}
+
+pub struct Doors {
+    pub requests: mpsc::Sender<Vec<Received<Checked>>>,
+    pub responses: mpsc::Sender<Vec<Received<Arc<Response>>>>,
+    pub receipts: mpsc::UnboundedSender<Receipt>,
+}
+
+/// Items stay in their tray until they are committed, so a commit that fails is tried again with them.
+pub struct Tray<T> {
+    pub items: Vec<T>,
+    chunks: usize,
+    queue: mpsc::Receiver<Vec<T>>,
+}
+
+impl Inbox {
+    pub fn new() -> (Self, Doors) {
+        let ((requests, request_door), (responses, response_door)) = (Tray::new(), Tray::new());
+        let (receipt_door, receipt_queue) = mpsc::unbounded_channel();
+        let doors = Doors { requests: request_door, responses: response_door, receipts: receipt_door };
+        (Self { requests, responses, receipts: Vec::new(), receipt_queue }, doors)
+    }
+
+    /// Takes what has arrived, and never waits for more: a lone request must stay fast.
+    pub fn gather(&mut self) {
+        self.requests.gather();
+        self.responses.gather();
+        // Receipts come last, so that a response finds the acknowledgement which came before it.
+        self.receipts.extend(std::iter::from_fn(|| self.receipt_queue.try_recv().ok()));
+    }
+
+    /// Waits until something arrives. Cancelling it loses nothing.
+    pub async fn arrival(&mut self) {
+        tokio::select! {
+            Some(chunk) = self.requests.queue.recv() => self.requests.add(chunk),
+            Some(chunk) = self.responses.queue.recv() => self.responses.add(chunk),
+            Some(receipt) = self.receipt_queue.recv() => self.receipts.push(receipt),
+            else => std::future::pending().await,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.requests.items.is_empty() && self.responses.items.is_empty() && self.receipts.is_empty()
+    }
+
+    pub fn clear(&mut self) {
+        self.requests.clear();
+        self.responses.clear();
+        self.receipts.clear();
+    }
+}
+
+impl<T> Tray<T> {
+    fn new() -> (Self, mpsc::Sender<Vec<T>>) {
+        let (door, queue) = mpsc::channel(CHUNKS);
+        (Self { items: Vec::new(), chunks: 0, queue }, door)
+    }
+
+    fn gather(&mut self) {
+        while self.chunks < CHUNKS
+            && let Ok(chunk) = self.queue.try_recv()
+        {
+            self.add(chunk);
+        }
+    }
+
+    fn add(&mut self, chunk: Vec<T>) {
+        self.items.extend(chunk);
+        self.chunks += 1;
+    }
+
+    fn clear(&mut self) {
+        self.items.clear();
+        self.chunks = 0;
+    }
+}

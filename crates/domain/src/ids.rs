@@ -1,0 +1,104 @@
+//! Identifiers: those that SPPD chooses, and those that we make.
+
+use std::{fmt, str::FromStr, sync::Arc};
+
+use serde::Serialize;
+use uuid::Uuid;
+
+/// A request, product or correlation id: safe to index, to log and to use as a record's key.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct Id(Arc<str>);
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum IdError {
+    #[error("is empty")]
+    Empty,
+    #[error("has {0} bytes, and the limit is {max}", max = Id::MAX_BYTES)]
+    TooLong(usize),
+    #[error("holds the control character U+{:04X}", u32::from(*.0))]
+    ControlCharacter(char),
+}
+
+impl Id {
+    pub const MAX_BYTES: usize = 256;
+
+    pub fn new(text: &str) -> Result<Self, IdError> {
+        if text.len() > Self::MAX_BYTES {
+            Err(IdError::TooLong(text.len()))
+        } else if let Some(control) = text.chars().find(|c| c.is_control()) {
+            Err(IdError::ControlCharacter(control))
+        } else if text.trim().is_empty() {
+            Err(IdError::Empty)
+        } else {
+            Ok(Self(text.into()))
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// A transaction's place in the order of arrival, over all products.
+pub type Sequence = i64;
+
+/// A version 8 UUID whose first half is random and whose second half is the [`Sequence`].
+///
+/// The sequence finds the row, so ids need no index. The random half keeps a response that was meant for another
+/// database from matching a transaction of this one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct TransactionId(pub Uuid);
+
+impl TransactionId {
+    /// The two bits above these mark the UUID's variant.
+    const SEQUENCE_BITS: u64 = u64::MAX >> 2;
+
+    pub fn new(sequence: Sequence, random: u64) -> Self {
+        let halves = Uuid::from_u64_pair(random, sequence.cast_unsigned());
+        Self(uuid::Builder::from_custom_bytes(halves.into_bytes()).into_uuid())
+    }
+
+    pub fn sequence(self) -> Sequence {
+        (self.0.as_u64_pair().1 & Self::SEQUENCE_BITS).cast_signed()
+    }
+}
+
+impl fmt::Display for TransactionId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl FromStr for TransactionId {
+    type Err = uuid::Error;
+
+    fn from_str(text: &str) -> Result<Self, uuid::Error> {
+        text.parse().map(Self)
+    }
+}
+
+/// Names one delivery of a transaction. A resend after a crash repeats it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MessageId {
+    pub transaction: TransactionId,
+    pub delivery: u32,
+}
+
+impl MessageId {
+    pub fn parse(text: &str) -> Option<Self> {
+        let (transaction, delivery) = text.split_once('.')?;
+        Some(Self { transaction: transaction.parse().ok()?, delivery: delivery.parse().ok()? })
+    }
+}
+
+impl fmt::Display for MessageId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.transaction, self.delivery)
+    }
+}
+
+impl Serialize for MessageId {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

@@ -1,0 +1,106 @@
+//! What can happen to a transaction, with the facts that guards and effects need.
+
+use std::sync::Arc;
+
+use crate::{Event, Failure, MessageId};
+
+#[derive(Clone, Debug)]
+pub enum Input {
+    /// Starts a transaction. It carries the failure if the request is invalid.
+    Request(Option<Arc<Failure>>),
+    BrokerAcknowledged { delivery: u32 },
+    SendFailed { delivery: u32, cause: String },
+    Response(Arc<Response>),
+    ResponseTimeout { delivery: u32 },
+    RetryTimerExpired { delivery: u32 },
+    Correction(Signature, NewPayload),
+    Discard(Signature),
+}
+
+impl Input {
+    /// The event that this input raises. The broker's acknowledgement has none: row 4 is automatic.
+    pub fn event(&self) -> Option<Event> {
+        match self {
+            Self::Request(_) => Some(Event::PublishRequested),
+            Self::BrokerAcknowledged { .. } => None,
+            Self::SendFailed { .. } => Some(Event::MessageSentToBrokerFail),
+            Self::Response(_) => Some(Event::ResponseReceived),
+            Self::ResponseTimeout { .. } => Some(Event::ResponseTimeout),
+            Self::RetryTimerExpired { .. } => Some(Event::RetryTimerExpired),
+            Self::Correction(..) => Some(Event::ManualCorrectionApplied),
+            Self::Discard(_) => Some(Event::ManualDiscard),
+        }
+    }
+
+    pub(crate) fn signature(&self) -> Option<&Signature> {
+        match self {
+            Self::Correction(signature, _) | Self::Discard(signature) => Some(signature),
+            _ => None,
+        }
+    }
+}
+
+/// Power Street's answer to one delivery.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Response {
+    pub message_id: MessageId,
+    pub status: Status,
+    /// The record's value as it was written.
+    pub raw: Arc<str>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Status {
+    Success,
+    RetryableError(Arc<Failure>),
+    FatalError(Arc<Failure>),
+}
+
+/// What a correction does to the payload.
+#[derive(Clone, Debug)]
+pub enum NewPayload {
+    /// Absent or byte-identical: a plain retry.
+    Unchanged,
+    Changed { content_bytes: usize },
+    Invalid(Arc<Failure>),
+}
+
+/// Who acted, and why.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Signature {
+    pub operator: String,
+    pub reason: Reason,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reason(String);
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ReasonError {
+    #[error("reason is blank: say why, for the history")]
+    Blank,
+    #[error("reason has {0} bytes, and the limit is {max}", max = Reason::MAX_BYTES)]
+    TooLong(usize),
+    #[error("reason holds a NUL character")]
+    Nul,
+}
+
+impl Reason {
+    pub const MAX_BYTES: usize = 4096;
+
+    pub fn new(text: String) -> Result<Self, ReasonError> {
+        if text.len() > Self::MAX_BYTES {
+            Err(ReasonError::TooLong(text.len()))
+        } else if text.contains('\0') {
+            Err(ReasonError::Nul)
+        } else if text.trim().is_empty() {
+            Err(ReasonError::Blank)
+        } else {
+            Ok(Self(text))
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}

@@ -1,0 +1,33 @@
+//! The life of one product-sync transaction, as pure code: time and jitter are arguments.
+//!
+//! [`TABLE`] lists every transition, and [`start`] and [`apply`] are the only functions that take one.
+
+mod failure;
+mod guard;
+mod history;
+mod ids;
+mod input;
+mod json;
+mod lease;
+mod machine;
+mod outcome;
+mod request;
+mod retry;
+mod state;
+mod table;
+mod transaction;
+
+pub use failure::{Failure, Violation};
+pub use guard::{Guard, Refusal};
+pub use history::{Detail, Entry};
+pub use ids::{Id, IdError, MessageId, Sequence, TransactionId};
+pub use input::{Input, NewPayload, Reason, ReasonError, Response, Signature, Status};
+pub use json::Json;
+pub use lease::{BrokerAnswer, Lease};
+pub use machine::{Context, Step, apply, start};
+pub use outcome::Outcome;
+pub use request::{Content, Fingerprint, FirstSighting, Origin, Repeat};
+pub use retry::RetryPolicy;
+pub use state::{Event, State, UnknownState};
+pub use table::{Actor, Effect, MACHINE_VERSION, Row, TABLE};
+pub use transaction::Transaction;

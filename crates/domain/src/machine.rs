@@ -1,0 +1,189 @@
+//! Runs the table: the only code that changes a transaction's state.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use crate::{
+    Detail, Effect, Entry, Event, Failure, Input, NewPayload, Origin, Outcome, Refusal, RetryPolicy, Row, State, Status,
+    TABLE, Transaction, transaction::deadline,
+};
+
+/// What the machine may not find out for itself.
+#[derive(Clone, Copy, Debug)]
+pub struct Context {
+    pub now: Timestamp,
+    pub retry: RetryPolicy,
+    /// From 0 to 1.
+    pub jitter: f64,
+}
+
+/// The result of one input. It must be stored in one commit.
+#[derive(Debug)]
+pub struct Step {
+    pub transaction: Transaction,
+    pub history: Vec<Entry>,
+    pub outcome: Option<Outcome>,
+}
+
+/// Makes a transaction from a request: row 1, then row 2, or row 3 if there is a `rejection`.
+pub fn start(origin: Origin, content_bytes: usize, rejection: Option<Arc<Failure>>, context: &Context) -> Step {
+    let transaction = Transaction {
+        origin: Arc::new(origin),
+        state: State::New,
+        attempt: 0,
+        revision: 1,
+        delivery: 0,
+        revision_since: 1,
+        last_sent: 0,
+        transitions: 0,
+        outcomes: 0,
+        timer: None,
+        lease: None,
+        has_turn: false,
+        may_have_been_applied: false,
+        error: None,
+        content_bytes,
+        updated_at: context.now,
+    };
+    let input = Input::Request(rejection);
+    let mut run = Run::new(transaction, &input, context);
+    run.take(&TABLE[0]);
+    run.come_to_rest().expect("rows 2 and 3 have no guard")
+}
+
+/// Takes every row that `input` leads to, until the transaction rests, or says why it takes none.
+pub fn apply(transaction: &Transaction, input: &Input, context: &Context) -> Result<Step, Refusal> {
+    let (state, event) = (transaction.state, input.event());
+    if !state.rests() {
+        return Err(Refusal::IllegalTransition { state, event });
+    }
+    let mut run = Run::new(transaction.clone(), input, context);
+    // A response can outrun the broker's acknowledgement. If it is for the current delivery, it is proof for row 4.
+    if let (Input::Response(_), Ok(published)) = (input, run.choose(None)) {
+        run.take(published);
+    }
+    run.take(run.choose(event)?);
+    run.come_to_rest()
+}
+
+struct Run<'a> {
+    step: Step,
+    input: &'a Input,
+    context: &'a Context,
+}
+
+impl<'a> Run<'a> {
+    fn new(transaction: Transaction, input: &'a Input, context: &'a Context) -> Self {
+        Self { step: Step { transaction, history: Vec::new(), outcome: None }, input, context }
+    }
+
+    fn come_to_rest(mut self) -> Result<Step, Refusal> {
+        while !self.step.transaction.state.rests() {
+            self.take(self.choose(self.verdict())?);
+        }
+        Ok(self.step)
+    }
+
+    /// The event that leaves a state which judges the input. The other passing states are left automatically.
+    fn verdict(&self) -> Option<Event> {
+        match (self.step.transaction.state, self.input) {
+            (State::New, Input::Request(None)) => Some(Event::ValidationSuccess),
+            (State::New, Input::Request(Some(_))) => Some(Event::ValidationFailure),
+            (State::ProcessingResponse, Input::Response(response)) => Some(match response.status {
+                Status::Success => Event::ProcessResponseSuccess,
+                Status::RetryableError(_) => Event::ProcessResponseErrorRetry,
+                Status::FatalError(_) => Event::ProcessResponseErrorFatal,
+            }),
+            _ => None,
+        }
+    }
+
+    fn choose(&self, event: Option<Event>) -> Result<&'static Row, Refusal> {
+        let transaction = &self.step.transaction;
+        let mut refusal = Refusal::IllegalTransition { state: transaction.state, event };
+        for row in Row::leaving(transaction.state, event) {
+            match row.guard.map_or(Ok(()), |guard| guard.check(transaction, self.input, self.context)) {
+                Ok(()) => return Ok(row),
+                Err(reason) => refusal = reason,
+            }
+        }
+        Err(refusal)
+    }
+
+    fn take(&mut self, row: &'static Row) {
+        let transaction = &mut self.step.transaction;
+        let from = (!row.from.is_empty()).then_some(transaction.state);
+        transaction.state = row.to;
+        transaction.timer = None; // A timer belongs to the state that started it.
+        transaction.transitions += 1;
+        transaction.updated_at = self.context.now;
+
+        let mut detail = Detail::default();
+        for &effect in row.effects {
+            self.perform(effect, &mut detail);
+        }
+        let Transaction { transitions: number, attempt, revision, delivery, updated_at: at, .. } =
+            self.step.transaction;
+        self.step.history.push(Entry { number, at, row, from, attempt, revision, delivery, detail });
+    }
+
+    fn perform(&mut self, effect: Effect, detail: &mut Detail) {
+        let Context { now, retry, jitter } = *self.context;
+        let transaction = &mut self.step.transaction;
+        match effect {
+            Effect::BeginAttempt => {
+                transaction.attempt += 1;
+                transaction.delivery += 1;
+            }
+            Effect::StartResponseTimer => transaction.timer = Some(deadline(now, retry.response_timeout)),
+            Effect::StartRetryTimer => {
+                transaction.timer = Some(deadline(now, retry.backoff(transaction.attempt, jitter)));
+            }
+            Effect::KeepResponse => {
+                if let Input::Response(response) = self.input {
+                    detail.response = Some(response.raw.clone());
+                }
+            }
+            Effect::KeepError => {
+                transaction.error = failure_in(self.input, &retry);
+                detail.error.clone_from(&transaction.error);
+            }
+            Effect::ClearError => transaction.error = None,
+            Effect::MayHaveBeenApplied => transaction.may_have_been_applied = true,
+            Effect::ResetAttempts => transaction.attempt = 0,
+            Effect::StoreRevision => {
+                if let Input::Correction(_, NewPayload::Changed { content_bytes }) = *self.input {
+                    detail.previous_revision = Some(transaction.revision);
+                    transaction.revision += 1;
+                    transaction.revision_since = transaction.delivery + 1;
+                    transaction.content_bytes = content_bytes;
+                }
+            }
+            Effect::RecordOperator => {
+                if let Some(signature) = self.input.signature() {
+                    detail.operator = Some(signature.operator.clone());
+                    detail.reason = Some(signature.reason.as_str().to_owned());
+                }
+            }
+            Effect::TellSppd | Effect::TellSppdOfFailure => {
+                transaction.outcomes += 1;
+                self.step.outcome = Some(Outcome::of(transaction));
+            }
+        }
+    }
+}
+
+fn failure_in(input: &Input, retry: &RetryPolicy) -> Option<Arc<Failure>> {
+    match input {
+        Input::Request(rejection) => rejection.clone(),
+        Input::SendFailed { cause, .. } => Some(Failure::send_failed(cause).into()),
+        Input::ResponseTimeout { .. } => Some(Failure::response_timeout(retry.response_timeout).into()),
+        Input::Discard(signature) => Some(Failure::discarded(signature).into()),
+        Input::Response(response) => match &response.status {
+            Status::Success => None,
+            Status::RetryableError(failure) | Status::FatalError(failure) => Some(failure.clone()),
+        },
+        Input::BrokerAcknowledged { .. } | Input::RetryTimerExpired { .. } | Input::Correction(..) => None,
+    }
+}

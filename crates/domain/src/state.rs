@@ -1,0 +1,98 @@
+//! The machine's vocabulary.
+
+use std::{fmt, str::FromStr};
+
+/// Declares an enum whose variants are spelled one way in messages, storage, logs and docs.
+macro_rules! vocabulary {
+    ($(#[$doc:meta])* $name:ident { $($variant:ident = $spelling:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        pub enum $name {
+            $(#[serde(rename = $spelling)] $variant,)*
+        }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $spelling,)*
+                }
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.name())
+            }
+        }
+    };
+}
+
+vocabulary! {
+    /// Where a transaction stands.
+    State {
+        New = "NEW",
+        PendingPublish = "PENDING_PUBLISH",
+        MessagePublished = "MESSAGE_PUBLISHED",
+        ProcessingResponse = "PROCESSING_RESPONSE",
+        RetryableFailure = "RETRYABLE_FAILURE",
+        PendingRetryPublish = "PENDING_RETRY_PUBLISH",
+        MaxRetriesReached = "MAX_RETRIES_REACHED",
+        ManualCorrectionPendingPublish = "MANUAL_CORRECTION_PENDING_PUBLISH",
+        CompletedSuccess = "COMPLETED_SUCCESS",
+        CompletedSuccessCorrected = "COMPLETED_SUCCESS_CORRECTED",
+        FatalError = "FATAL_ERROR",
+        Discarded = "DISCARDED",
+    }
+}
+
+vocabulary! {
+    /// What moves a transaction. Automatic rows have no event.
+    Event {
+        PublishRequested = "EV_PUBLISH_REQUESTED",
+        ValidationSuccess = "EV_VALIDATION_SUCCESS",
+        ValidationFailure = "EV_VALIDATION_FAILURE",
+        MessageSentToBrokerFail = "EV_MESSAGE_SENT_TO_BROKER_FAIL",
+        ResponseReceived = "EV_RESPONSE_RECEIVED",
+        ResponseTimeout = "EV_RESPONSE_TIMEOUT",
+        ProcessResponseSuccess = "EV_PROCESS_RESPONSE_SUCCESS",
+        ProcessResponseErrorRetry = "EV_PROCESS_RESPONSE_ERROR_RETRY",
+        ProcessResponseErrorFatal = "EV_PROCESS_RESPONSE_ERROR_FATAL",
+        RetryTimerExpired = "EV_RETRY_TIMER_EXPIRED",
+        ManualCorrectionApplied = "EV_MANUAL_CORRECTION_APPLIED",
+        ManualDiscard = "EV_MANUAL_DISCARD",
+    }
+}
+
+impl State {
+    pub const fn is_final(self) -> bool {
+        matches!(self, Self::CompletedSuccess | Self::CompletedSuccessCorrected | Self::FatalError | Self::Discarded)
+    }
+
+    /// Whether the transaction waits for a person.
+    pub const fn is_parked(self) -> bool {
+        matches!(self, Self::MaxRetriesReached)
+    }
+
+    /// Whether a commit can leave a transaction here. The other states show only in the history.
+    pub const fn rests(self) -> bool {
+        !matches!(
+            self,
+            Self::New | Self::ProcessingResponse | Self::RetryableFailure | Self::ManualCorrectionPendingPublish
+        )
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0:?} is not a state")]
+pub struct UnknownState(String);
+
+impl FromStr for State {
+    type Err = UnknownState;
+
+    fn from_str(name: &str) -> Result<Self, UnknownState> {
+        let found = Self::ALL.iter().find(|state| state.name().eq_ignore_ascii_case(name));
+        found.copied().ok_or_else(|| UnknownState(name.to_owned()))
+    }
+}

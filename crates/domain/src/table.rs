@@ -1,0 +1,125 @@
+//! The transition table. The machine runs it, and the API and the docs are drawn from it.
+
+use crate::{Event, Guard, State};
+
+/// Raised, together with a migration, when stored transactions would mean something else to an older binary.
+pub const MACHINE_VERSION: u32 = 1;
+
+#[derive(Debug, PartialEq)]
+pub struct Row {
+    /// Numbered rows are the customer's. Those that start with `A` are additions.
+    pub label: &'static str,
+    /// Empty for the row that starts a transaction.
+    pub from: &'static [State],
+    /// `None` for an automatic row.
+    pub event: Option<Event>,
+    pub guard: Option<Guard>,
+    pub to: State,
+    pub effects: &'static [Effect],
+    pub actor: Actor,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Actor {
+    Sppd,
+    PowerStreet,
+    System,
+    Operator,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    BeginAttempt,
+    StartResponseTimer,
+    StartRetryTimer,
+    KeepResponse,
+    KeepError,
+    ClearError,
+    MayHaveBeenApplied,
+    ResetAttempts,
+    StoreRevision,
+    RecordOperator,
+    TellSppd,
+    TellSppdOfFailure,
+}
+
+#[rustfmt::skip]
+pub static TABLE: &[Row] = {
+    use {Actor::*, Effect::*, Event::*, Guard::*, State::*};
+
+    const fn row(
+        label: &'static str, from: &'static [State], event: Option<Event>, guard: Option<Guard>, to: State,
+        actor: Actor, effects: &'static [Effect],
+    ) -> Row {
+        Row { label, from, event, guard, to, effects, actor }
+    }
+    const AUTOMATIC: Option<Event> = None;
+    const WAITING: &[State] = &[PendingPublish, PendingRetryPublish, MaxRetriesReached];
+
+    &[
+        //  row   from                               event                            guard                     to                              actor        effects
+        row("1",  &[],                               Some(PublishRequested),          None,                     New,                            Sppd,        &[]),
+        row("2",  &[New],                            Some(ValidationSuccess),         None,                     PendingPublish,                 System,      &[BeginAttempt]),
+        row("3",  &[New],                            Some(ValidationFailure),         None,                     FatalError,                     System,      &[KeepError, TellSppdOfFailure]),
+        row("4",  &[PendingPublish],                 AUTOMATIC,                       Some(BrokerAcknowledged), MessagePublished,               System,      &[StartResponseTimer]),
+        row("5",  &[PendingPublish],                 Some(MessageSentToBrokerFail),   Some(CurrentDelivery),    RetryableFailure,               System,      &[KeepError, MayHaveBeenApplied]),
+        row("6",  &[MessagePublished],               Some(ResponseReceived),          Some(ResponseCounts),     ProcessingResponse,             PowerStreet, &[KeepResponse]),
+        row("7",  &[MessagePublished],               Some(ResponseTimeout),           Some(TimerIsDue),         RetryableFailure,               System,      &[KeepError, MayHaveBeenApplied]),
+        row("8",  &[ProcessingResponse],             Some(ProcessResponseSuccess),    Some(FirstRevision),      CompletedSuccess,               PowerStreet, &[ClearError, TellSppd]),
+        row("9",  &[ProcessingResponse],             Some(ProcessResponseSuccess),    Some(LaterRevision),      CompletedSuccessCorrected,      PowerStreet, &[ClearError, TellSppd]),
+        row("10", &[ProcessingResponse],             Some(ProcessResponseErrorRetry), None,                     RetryableFailure,               PowerStreet, &[KeepError]),
+        row("11", &[ProcessingResponse],             Some(ProcessResponseErrorFatal), None,                     MaxRetriesReached,              PowerStreet, &[KeepError, TellSppdOfFailure]),
+        row("12", &[RetryableFailure],               AUTOMATIC,                       Some(AttemptsLeft),       PendingRetryPublish,            System,      &[StartRetryTimer]),
+        row("13", &[RetryableFailure],               AUTOMATIC,                       Some(NoAttemptsLeft),     MaxRetriesReached,              System,      &[TellSppdOfFailure]),
+        row("14", &[PendingRetryPublish],            Some(RetryTimerExpired),         Some(TimerIsDue),         PendingPublish,                 System,      &[BeginAttempt]),
+        row("15", &[MaxRetriesReached],              Some(ManualCorrectionApplied),   Some(PayloadIsValid),     ManualCorrectionPendingPublish, Operator,    &[ResetAttempts, ClearError, StoreRevision, RecordOperator]),
+        row("16", &[ManualCorrectionPendingPublish], AUTOMATIC,                       None,                     PendingPublish,                 System,      &[BeginAttempt]),
+        row("A1", WAITING,                           Some(ResponseReceived),          Some(LateSuccess),        ProcessingResponse,             PowerStreet, &[KeepResponse]),
+        row("A2", WAITING,                           Some(ManualDiscard),             Some(NoSendUnderWay),     Discarded,                      Operator,    &[KeepError, RecordOperator, TellSppdOfFailure]),
+    ]
+};
+
+impl Row {
+    pub fn labelled(label: &str) -> Option<&'static Self> {
+        TABLE.iter().find(|row| row.label == label)
+    }
+
+    /// The rows that `event` could take out of a state, before their guards are asked.
+    pub fn leaving(from: State, event: Option<Event>) -> impl Iterator<Item = &'static Self> {
+        TABLE.iter().filter(move |row| row.event == event && row.from.contains(&from))
+    }
+
+    pub fn is_addition(&self) -> bool {
+        self.label.starts_with('A')
+    }
+}
+
+impl Actor {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Sppd => "sppd",
+            Self::PowerStreet => "power-street",
+            Self::System => "system",
+            Self::Operator => "operator",
+        }
+    }
+}
+
+impl Effect {
+    pub const fn description(self) -> &'static str {
+        match self {
+            Self::BeginAttempt => "begin an attempt, and publish on the product's turn (the turn is an addition)",
+            Self::StartResponseTimer => "start the response timer",
+            Self::StartRetryTimer => "start the retry timer",
+            Self::KeepResponse => "keep the raw response",
+            Self::KeepError => "keep the error",
+            Self::ClearError => "clear the error",
+            Self::MayHaveBeenApplied => "note that it may have been applied",
+            Self::ResetAttempts => "reset the attempts",
+            Self::StoreRevision => "store a changed payload as a new revision",
+            Self::RecordOperator => "record who and why",
+            Self::TellSppd => "tell SPPD",
+            Self::TellSppdOfFailure => "tell SPPD of the failure (addition)",
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Where one transaction stands.
+
+use std::{sync::Arc, time::Duration};
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::{Failure, Lease, MessageId, Origin, Sequence, State, TransactionId};
+
+/// Everything that the machine decides on. It holds no payload, so it is cheap to load and to copy.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Transaction {
+    pub origin: Arc<Origin>,
+    pub state: State,
+    /// Starts again after a correction.
+    pub attempt: u32,
+    pub revision: u32,
+    /// One more per attempt, and never reset. Timers, broker answers and responses are matched on it.
+    pub delivery: u32,
+    /// The first delivery that carries the current revision.
+    pub revision_since: u32,
+    /// The highest delivery that was handed to a sender, or 0.
+    pub last_sent: u32,
+    /// The length of the history.
+    pub transitions: u32,
+    /// How many outcomes SPPD has been due so far.
+    pub outcomes: u32,
+    /// When the response times out or the backoff ends.
+    pub timer: Option<Timestamp>,
+    pub lease: Option<Lease>,
+    /// Whether every earlier transaction of the product has closed.
+    pub has_turn: bool,
+    pub may_have_been_applied: bool,
+    pub error: Option<Arc<Failure>>,
+    /// The size of the current payload and the metadata, so that batches are bounded before those are read.
+    pub content_bytes: usize,
+    /// When the latest row was taken.
+    pub updated_at: Timestamp,
+}
+
+impl Transaction {
+    pub fn id(&self) -> TransactionId {
+        self.origin.id
+    }
+
+    pub fn sequence(&self) -> Sequence {
+        self.origin.id.sequence()
+    }
+
+    pub fn message_id(&self) -> MessageId {
+        MessageId { transaction: self.id(), delivery: self.delivery }
+    }
+
+    pub fn has_sent(&self, delivery: u32) -> bool {
+        (1..=self.last_sent).contains(&delivery)
+    }
+
+    /// Whether its command may go out as soon as flow control allows.
+    pub fn is_ready(&self) -> bool {
+        self.state == State::PendingPublish && self.has_turn && self.lease.is_none()
+    }
+
+    /// Whether it counts towards `flow.max_in_flight`.
+    pub fn is_in_flight(&self) -> bool {
+        self.lease.is_some() || self.state == State::MessagePublished
+    }
+
+    /// Whether it is done with its product. A final transaction keeps the turn while it holds the lease, or the next
+    /// one's command could be overtaken by a send that is still on its way.
+    pub fn is_closed(&self) -> bool {
+        self.state.is_final() && self.lease.is_none()
+    }
+
+    /// When time alone next changes it.
+    pub fn wake_at(&self) -> Option<Timestamp> {
+        self.timer.into_iter().chain(self.lease.map(|lease| lease.until)).min()
+    }
+}
+
+/// A deadline in whole microseconds, so that it comes back from storage equal to itself.
+pub(crate) fn deadline(now: Timestamp, wait: Duration) -> Timestamp {
+    let wait = SignedDuration::from_micros(wait.as_micros().try_into().unwrap_or(i64::MAX));
+    now.checked_add(wait).unwrap_or(Timestamp::MAX)
+}
