@@ -1,0 +1,42 @@
+//! The four topics: their message formats, a consumer for each of the two that we read, and one producer.
+
+mod background;
+mod consumer;
+mod messages;
+mod notices;
+mod producer;
+mod settings;
+mod traceparent;
+
+use std::sync::Arc;
+
+use application::ports::{Publisher, Request, Source};
+use domain::Response;
+
+pub use background::Closed;
+use consumer::Consumer;
+pub use notices::Notices;
+use producer::Producer;
+pub use settings::{Cluster, Settings, SettingsError, Topics};
+
+pub struct Clients {
+    pub requests: Arc<dyn Source<Request>>,
+    pub responses: Arc<dyn Source<Response>>,
+    pub publisher: Arc<dyn Publisher>,
+    /// Ends once the other three have been dropped, the offsets are committed and the group has been left.
+    pub closed: Closed,
+}
+
+impl Clients {
+    /// Needs a Tokio runtime, but no broker: the clients connect, and reconnect, by themselves.
+    pub fn new(settings: &Settings) -> Result<Self, SettingsError> {
+        let (consumer, producer) = (settings.for_consumer()?, settings.for_producer()?);
+        let (topics, (closer, closed)) = (&settings.topics, background::closer());
+        Ok(Self {
+            requests: Arc::new(Consumer::new(&consumer, &topics.requests, messages::request, &closer)?),
+            responses: Arc::new(Consumer::new(&consumer, &topics.responses, messages::response, &closer)?),
+            publisher: Arc::new(Producer::new(producer, topics.clone(), closer)?),
+            closed,
+        })
+    }
+}

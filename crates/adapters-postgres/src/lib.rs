@@ -1,0 +1,41 @@
+//! Storage in PostgreSQL. The layout and its reasons are in the migrations.
+//!
+//! Every statement runs inside a database transaction, unnamed, and every setting and lock ends with that transaction,
+//! so a pooler in transaction mode can sit in between.
+
+mod address;
+mod error;
+mod migrate;
+mod pool;
+mod queries;
+mod store;
+mod tables;
+
+use std::sync::Arc;
+
+pub use address::{Address, AddressError};
+use pool::{Pool, Purpose};
+
+/// Implements both sides of storage. It connects only when it is used.
+pub struct Postgres {
+    address: Arc<Address>,
+    may_migrate: bool,
+    // Apart, so that slow searches can neither hold up the workers nor fail the readiness probe.
+    writers: Arc<Pool>,
+    readers: Arc<Pool>,
+    probe: Arc<Pool>,
+}
+
+impl Postgres {
+    /// Unless `may_migrate`, it waits for somebody else to apply the migrations.
+    pub fn new(address: Address, may_migrate: bool) -> Self {
+        let address = Arc::new(address);
+        Self {
+            writers: Pool::new(address.clone(), Purpose::Write, 3),
+            readers: Pool::new(address.clone(), Purpose::Read, 4),
+            probe: Pool::new(address.clone(), Purpose::Read, 1),
+            address,
+            may_migrate,
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! The `sppd-sync` binary: its commands, settings and wiring.
+
+mod cli;
+mod demo;
+mod logging;
+mod service;
+mod settings;
+mod signals;
+mod simulator;
+
+pub use cli::run;
+// The end-to-end tests run on the demo's servers.
+#[doc(hidden)]
+pub use demo::{embedded_broker::EmbeddedBroker, private_postgres::PrivatePostgres};

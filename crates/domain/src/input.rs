@@ -8,11 +8,20 @@ use crate::{Event, Failure, MessageId};
 pub enum Input {
     /// Starts a transaction. It carries the failure if the request is invalid.
     Request(Option<Arc<Failure>>),
-    BrokerAcknowledged { delivery: u32 },
-    SendFailed { delivery: u32, cause: String },
+    BrokerAcknowledged {
+        delivery: u32,
+    },
+    SendFailed {
+        delivery: u32,
+        cause: String,
+    },
     Response(Arc<Response>),
-    ResponseTimeout { delivery: u32 },
-    RetryTimerExpired { delivery: u32 },
+    ResponseTimeout {
+        delivery: u32,
+    },
+    RetryTimerExpired {
+        delivery: u32,
+    },
     Correction(Signature, NewPayload),
     Discard(Signature),
 }
@@ -61,7 +70,9 @@ pub enum Status {
 pub enum NewPayload {
     /// Absent or byte-identical: a plain retry.
     Unchanged,
-    Changed { content_bytes: usize },
+    Changed {
+        content_bytes: usize,
+    },
     Invalid(Arc<Failure>),
 }
 

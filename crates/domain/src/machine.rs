@@ -5,8 +5,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::{
-    Detail, Effect, Entry, Event, Failure, Input, NewPayload, Origin, Outcome, Refusal, RetryPolicy, Row, State, Status,
-    TABLE, Transaction, transaction::deadline,
+    Detail, Effect, Entry, Event, Failure, Input, NewPayload, Origin, Outcome, Refusal, RetryPolicy, Row, State,
+    Status, TABLE, Transaction, transaction::deadline,
 };
 
 /// What the machine may not find out for itself.

@@ -64,7 +64,8 @@ impl Operations {
             Action::Correct(None) | Action::Discard => None,
         };
         let too_slow = |_| StoreError::Unavailable(format!("the database gave no lock within {PATIENCE:?}"));
-        let mut batch = tokio::time::timeout(PATIENCE, Batch::begin(&*self.store, self.rules)).await.map_err(too_slow)??;
+        let mut batch =
+            tokio::time::timeout(PATIENCE, Batch::begin(&*self.store, self.rules)).await.map_err(too_slow)??;
 
         batch.load(vec![id]).await?;
         let current = batch.find(id).ok_or(ActionError::NotFound)?.clone();

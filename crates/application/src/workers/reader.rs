@@ -20,7 +20,9 @@ pub async fn run<T, Checked>(
         // The place comes first: records that wait for it are better off in one larger chunk.
         while let Ok(place) = inbox.reserve().await {
             let chunk = source.receive(CHUNK).await?.into_iter();
-            place.send(chunk.map(|Received { record, message }| Received { record, message: message.map(&check) }).collect());
+            place.send(
+                chunk.map(|Received { record, message }| Received { record, message: message.map(&check) }).collect(),
+            );
         }
         Ok(())
     };

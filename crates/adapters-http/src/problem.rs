@@ -1,0 +1,117 @@
+//! Errors as RFC 9457 problem documents.
+
+use std::fmt;
+
+use actix_web::{HttpResponse, ResponseError, http::StatusCode};
+use application::{ActionError, ports::StoreError};
+use domain::Refusal;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::views::Violation;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[schema(as = ProblemCode)]
+pub enum Code {
+    BadRequest,
+    Unauthenticated,
+    Forbidden,
+    NotFound,
+    MethodNotAllowed,
+    IllegalTransition,
+    SendInProgress,
+    PreconditionFailed,
+    BodyTooLarge,
+    InvalidPayload,
+    PreconditionRequired,
+    DatabaseUnavailable,
+    NewerMachine,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Problem {
+    /// Always `about:blank`: `code` tells problems apart.
+    r#type: &'static str,
+    title: &'static str,
+    status: u16,
+    code: Code,
+    /// The cause, for a person.
+    detail: String,
+    /// With `INVALID_PAYLOAD`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    violations: Vec<Violation>,
+}
+
+impl Code {
+    pub fn because(self, detail: impl ToString) -> Problem {
+        let (status, title) = (self.status().as_u16(), self.status().canonical_reason().unwrap_or_default());
+        Problem { r#type: "about:blank", title, status, code: self, detail: detail.to_string(), violations: Vec::new() }
+    }
+
+    fn status(self) -> StatusCode {
+        match self {
+            Self::BadRequest => StatusCode::BAD_REQUEST,
+            Self::Unauthenticated => StatusCode::UNAUTHORIZED,
+            Self::Forbidden => StatusCode::FORBIDDEN,
+            Self::NotFound => StatusCode::NOT_FOUND,
+            Self::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
+            Self::IllegalTransition | Self::SendInProgress => StatusCode::CONFLICT,
+            Self::PreconditionFailed => StatusCode::PRECONDITION_FAILED,
+            Self::BodyTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::InvalidPayload => StatusCode::UNPROCESSABLE_ENTITY,
+            Self::PreconditionRequired => StatusCode::PRECONDITION_REQUIRED,
+            Self::DatabaseUnavailable | Self::NewerMachine => StatusCode::SERVICE_UNAVAILABLE,
+        }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.detail)
+    }
+}
+
+impl ResponseError for Problem {
+    fn status_code(&self) -> StatusCode {
+        self.code.status()
+    }
+
+    fn error_response(&self) -> HttpResponse {
+        let mut response = HttpResponse::build(self.status_code());
+        match self.code {
+            Code::Unauthenticated => response.insert_header(("www-authenticate", "Bearer")),
+            Code::DatabaseUnavailable => response.insert_header(("retry-after", "2")),
+            _ => &mut response,
+        };
+        response.content_type("application/problem+json").json(self)
+    }
+}
+
+impl From<StoreError> for Problem {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::Unavailable(cause) => {
+                Code::DatabaseUnavailable.because(format!("the database is unavailable: {cause}"))
+            }
+            StoreError::NewerMachine(_) => Code::NewerMachine.because(error),
+        }
+    }
+}
+
+impl From<ActionError> for Problem {
+    fn from(error: ActionError) -> Self {
+        match error {
+            ActionError::Store(error) => error.into(),
+            ActionError::NotFound => Code::NotFound.because(error),
+            ActionError::Stale(_) => Code::PreconditionFailed.because(error),
+            ActionError::Refused(Refusal::SendInProgress(_)) => Code::SendInProgress.because(error),
+            ActionError::Refused(Refusal::InvalidPayload(ref failure)) => {
+                let violations = failure.violations.iter().map(Violation::from).collect();
+                Self { violations, ..Code::InvalidPayload.because(error) }
+            }
+            ActionError::Refused(_) => Code::IllegalTransition.because(error),
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Finding and reading transactions.
+
+use actix_web::{
+    HttpRequest, HttpResponse,
+    http::header::ETAG,
+    web::{Data, Json, Path},
+};
+use application::{ActionError, ports};
+use domain::{Id, TransactionId};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::{
+    Api, etag,
+    paging::{List, Paging, parameters, parse},
+    problem::Problem,
+    views::{Failure, State, Time, Verbatim},
+};
+
+/// List transactions, newest first
+#[utoipa::path(
+    get, path = "/api/v1/transactions", operation_id = "listTransactions", params(Search),
+    responses(
+        (status = 200, description = "A page", body = List<Summary>),
+        (status = 400, description = "A malformed filter, cursor or limit"),
+    ),
+)]
+pub async fn list(api: Data<Api>, request: HttpRequest) -> Result<Json<List<Summary>>, Problem> {
+    let search: Search = parameters(&request)?;
+    let (filter, page) = (search.filter()?, Paging { cursor: search.cursor, limit: search.limit }.page()?);
+    let found = api.queries.transactions(filter, page).await?;
+    Ok(Json(List::new(found.iter().map(Summary::from), page, |summary| summary.sequence)))
+}
+
+/// Read a transaction
+#[utoipa::path(
+    get, path = "/api/v1/transactions/{id}", operation_id = "getTransaction", params(Named),
+    responses(
+        (status = 200, description = "The transaction", body = Transaction,
+            headers(("ETag" = String, description = "For If-Match. It changes with each transition"))),
+        (status = 404, description = "No such transaction"),
+    ),
+)]
+pub async fn show(api: Data<Api>, path: Path<Named>) -> Result<HttpResponse, Problem> {
+    Ok(respond(find(&api, path.id()?).await?))
+}
+
+pub async fn find(api: &Api, id: TransactionId) -> Result<ports::Details, Problem> {
+    Ok(api.queries.transaction(id).await?.ok_or(ActionError::NotFound)?)
+}
+
+pub fn respond(details: ports::Details) -> HttpResponse {
+    HttpResponse::Ok().insert_header((ETAG, etag::of(&details.summary.transaction))).json(Transaction::from(details))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub struct Named {
+    /// The transaction's id.
+    id: String,
+}
+
+impl Named {
+    pub fn id(&self) -> Result<TransactionId, ActionError> {
+        self.id.parse().map_err(|_| ActionError::NotFound)
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Search {
+    #[param(value_type = Option<State>)]
+    state: Option<String>,
+    product_id: Option<String>,
+    request_id: Option<String>,
+    correlation_id: Option<String>,
+    /// The code of the latest failure.
+    error_code: Option<String>,
+    /// Created at this time or later.
+    #[param(value_type = Option<Time>)]
+    from: Option<String>,
+    /// Created before this time.
+    #[param(value_type = Option<Time>)]
+    to: Option<String>,
+    /// The `nextCursor` of the page before.
+    cursor: Option<String>,
+    /// How many items to return.
+    #[param(value_type = Option<u32>, minimum = 1, maximum = 500, default = 50)]
+    limit: Option<String>,
+}
+
+impl Search {
+    fn filter(&self) -> Result<ports::Filter, Problem> {
+        let states = || domain::State::ALL.iter().map(|state| state.name()).collect::<Vec<_>>().join(", ");
+        let state = |text: &str| text.parse().map_err(|_| format!("must be one of {}", states()));
+        let code = |text: &str| if text.contains('\0') { Err("holds a NUL character") } else { Ok(text.to_owned()) };
+        // Nothing is older than the epoch, and PostgreSQL's calendar starts later than ours.
+        let time = |text: &str| match text.parse::<Timestamp>() {
+            Ok(time) => Ok(time.max(Timestamp::UNIX_EPOCH)),
+            Err(_) => Err("must be a time with a zone, such as 2026-12-25T10:00:00Z (write + as %2B)"),
+        };
+        Ok(ports::Filter {
+            state: parse("state", &self.state, state)?,
+            product_id: parse("productId", &self.product_id, Id::new)?,
+            request_id: parse("requestId", &self.request_id, Id::new)?,
+            correlation_id: parse("correlationId", &self.correlation_id, Id::new)?,
+            error_code: parse("errorCode", &self.error_code, code)?,
+            created_from: parse("from", &self.from, time)?,
+            created_to: parse("to", &self.to, time)?,
+        })
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    id: String,
+    request_id: String,
+    product_id: String,
+    correlation_id: String,
+    sequence: i64,
+    state: State,
+    attempt: u32,
+    revision: u32,
+    /// The latest failure. Null after a success or a correction.
+    error: Option<Failure>,
+    /// The transaction that has this product's turn, if this one waits for it.
+    waiting_for: Option<String>,
+    /// When the response times out, or the backoff ends.
+    due_at: Option<Time>,
+    /// Whether some delivery failed in a way that Power Street may still have applied.
+    may_have_been_applied: bool,
+    created_at: Time,
+    updated_at: Time,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Transaction {
+    #[serde(flatten)]
+    summary: Summary,
+    machine_version: u32,
+    /// As SPPD sent it.
+    traceparent: Option<String>,
+    metadata: Option<Verbatim>,
+    /// The current revision.
+    payload: Option<Verbatim>,
+    /// The latest 100, oldest first.
+    ignored_responses: Vec<IgnoredResponse>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct IgnoredResponse {
+    at: Time,
+    reason: String,
+    partition: i32,
+    offset: i64,
+    /// The first 4 KiB of the record's value.
+    response: String,
+}
+
+impl From<&ports::Summary> for Summary {
+    fn from(ports::Summary { transaction, waiting_for }: &ports::Summary) -> Self {
+        let origin = &transaction.origin;
+        Self {
+            id: origin.id.to_string(),
+            request_id: origin.request_id.as_str().to_owned(),
+            product_id: origin.product_id.as_str().to_owned(),
+            correlation_id: origin.correlation_id.as_str().to_owned(),
+            sequence: transaction.sequence(),
+            state: State(transaction.state),
+            attempt: transaction.attempt,
+            revision: transaction.revision,
+            error: transaction.error.as_deref().map(Failure::from),
+            waiting_for: waiting_for.map(|id| id.to_string()),
+            due_at: transaction.timer.map(Time),
+            may_have_been_applied: transaction.may_have_been_applied,
+            created_at: Time(origin.created_at),
+            updated_at: Time(transaction.updated_at),
+        }
+    }
+}
+
+impl From<ports::Details> for Transaction {
+    fn from(ports::Details { summary, content, ignored_responses }: ports::Details) -> Self {
+        let ignored = |ports::IgnoredResponse { at, reason, partition, offset, preview }| {
+            let response = String::from_utf8_lossy(&preview).into_owned();
+            IgnoredResponse { at: Time(at), reason, partition, offset, response }
+        };
+        Self {
+            summary: Summary::from(&summary),
+            machine_version: summary.transaction.origin.machine_version,
+            traceparent: summary.transaction.origin.traceparent.clone(),
+            metadata: content.metadata.map(Verbatim),
+            payload: content.payload.map(Verbatim),
+            ignored_responses: ignored_responses.into_iter().map(ignored).collect(),
+        }
+    }
+}

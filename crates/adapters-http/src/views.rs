@@ -1,0 +1,100 @@
+//! The parts that several answers share.
+
+use domain::Json;
+use serde::{Serialize, Serializer};
+use utoipa::{
+    PartialSchema, ToSchema,
+    openapi::{KnownFormat, ObjectBuilder, RefOr, Schema, SchemaFormat, Type, schema::SchemaType},
+};
+
+/// Wraps a type that knows nothing of OpenAPI.
+macro_rules! described {
+    ($name:ident($inner:ty), $schema:expr) => {
+        pub struct $name(pub $inner);
+
+        impl ToSchema for $name {}
+
+        impl PartialSchema for $name {
+            fn schema() -> RefOr<Schema> {
+                $schema.into()
+            }
+        }
+    };
+}
+
+fn string() -> ObjectBuilder {
+    ObjectBuilder::new().schema_type(Type::String)
+}
+
+described!(Time(jiff::Timestamp), string().format(Some(SchemaFormat::KnownFormat(KnownFormat::DateTime))));
+described!(State(domain::State), string().enum_values(Some(domain::State::ALL.iter().map(|state| state.name()))));
+described!(Event(domain::Event), string().enum_values(Some(domain::Event::ALL.iter().map(|event| event.name()))));
+described!(
+    Verbatim(Json),
+    ObjectBuilder::new()
+        .schema_type(SchemaType::AnyValue)
+        .description(Some("JSON exactly as it was written. If it was rejected for its depth, it comes as a string."))
+);
+
+impl Serialize for Time {
+    /// Always six decimals, so that times sort as text.
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&format_args!("{:.6}", self.0))
+    }
+}
+
+impl Serialize for State {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.serialize(serializer)
+    }
+}
+
+impl Serialize for Event {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.serialize(serializer)
+    }
+}
+
+impl Serialize for Verbatim {
+    /// Many parsers would refuse the whole answer for one value that is nested too deep.
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if self.0.depth() > Json::MAX_DEPTH {
+            self.0.as_str().serialize(serializer)
+        } else {
+            self.0.serialize(serializer)
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Failure {
+    code: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    message: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    field: Option<String>,
+    /// For a failed validation. Lists of transactions leave it out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    violations: Vec<Violation>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Violation {
+    /// A JSON Pointer into the payload.
+    field: String,
+    message: String,
+}
+
+impl From<&domain::Failure> for Failure {
+    fn from(failure: &domain::Failure) -> Self {
+        let domain::Failure { code, message, field, violations } = failure.clone();
+        Self { code, message, field, violations: violations.iter().map(Violation::from).collect() }
+    }
+}
+
+impl From<&domain::Violation> for Violation {
+    fn from(violation: &domain::Violation) -> Self {
+        Self { field: violation.field.clone(), message: violation.message.clone() }
+    }
+}

@@ -1,0 +1,43 @@
+//! Closing a Kafka client blocks for as long as the broker is away, so it happens on a thread of its own.
+
+use std::ops::Deref;
+
+use tokio::sync::mpsc;
+
+pub fn closer() -> (Closer, Closed) {
+    let (open, all_closed) = mpsc::channel(1);
+    (Closer(open), Closed(all_closed))
+}
+
+pub struct Closer(mpsc::Sender<()>);
+
+pub struct Closed(mpsc::Receiver<()>);
+
+pub struct ClosesInBackground<T: Send + 'static>(Option<(T, mpsc::Sender<()>)>);
+
+impl Closer {
+    pub fn adopt<T: Send>(&self, client: T) -> ClosesInBackground<T> {
+        ClosesInBackground(Some((client, self.0.clone())))
+    }
+}
+
+impl Closed {
+    pub async fn wait(mut self) {
+        self.0.recv().await;
+    }
+}
+
+impl<T: Send> Deref for ClosesInBackground<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0.as_ref().expect("it is taken only by drop").0
+    }
+}
+
+impl<T: Send> Drop for ClosesInBackground<T> {
+    fn drop(&mut self) {
+        let client = self.0.take();
+        std::thread::spawn(move || drop(client));
+    }
+}

@@ -1,0 +1,37 @@
+//! Us to Power Street.
+
+use application::ports::Command;
+use domain::{Id, Json, MessageId, Sequence, TransactionId};
+use serde::Serialize;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Fields<'a> {
+    message_id: MessageId,
+    transaction_id: TransactionId,
+    request_id: &'a Id,
+    product_id: &'a Id,
+    sequence: Sequence,
+    revision: u32,
+    attempt: u32,
+    correlation_id: &'a Id,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metadata: Option<&'a Json>,
+    payload: Option<&'a Json>,
+}
+
+pub fn command(Command { transaction, content }: &Command) -> Vec<u8> {
+    let fields = Fields {
+        message_id: transaction.message_id(),
+        transaction_id: transaction.id(),
+        request_id: &transaction.origin.request_id,
+        product_id: &transaction.origin.product_id,
+        sequence: transaction.sequence(),
+        revision: transaction.revision,
+        attempt: transaction.attempt,
+        correlation_id: &transaction.origin.correlation_id,
+        metadata: content.metadata.as_ref(),
+        payload: content.payload.as_ref(),
+    };
+    super::encode(&fields, content.bytes())
+}

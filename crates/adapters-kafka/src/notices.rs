@@ -1,0 +1,45 @@
+//! What the Kafka clients have to say, without the flood that an outage brings.
+
+use std::{
+    collections::HashMap,
+    sync::Mutex,
+    time::{Duration, Instant},
+};
+
+use rdkafka::{ClientContext, config::RDKafkaLogLevel, consumer::ConsumerContext, error::KafkaError};
+
+const QUIET: Duration = Duration::from_secs(30);
+
+/// Logs each kind of trouble at most once per [`QUIET`] period.
+#[derive(Default)]
+pub struct Notices {
+    last_logged: Mutex<HashMap<String, Instant>>,
+}
+
+impl Notices {
+    pub(crate) fn warn(&self, kind: &str, cause: &str) {
+        let mut last_logged = self.last_logged.lock().expect("no panic under the lock");
+        if last_logged.get(kind).is_none_or(|at| at.elapsed() >= QUIET) {
+            last_logged.insert(kind.to_owned(), Instant::now());
+            tracing::warn!(kind, cause, "trouble with Kafka; trying again");
+        }
+    }
+}
+
+impl ClientContext for Notices {
+    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
+        // A failed connection comes as an error too. And every client gets every property, some meant for the others.
+        let is_noise = facility == "FAIL" || message.contains("will be ignored by this");
+        if level as i32 <= RDKafkaLogLevel::Warning as i32 && !is_noise {
+            self.warn(facility, message);
+        } else {
+            tracing::debug!(target: "librdkafka", facility, text = message);
+        }
+    }
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        self.warn(&error.rdkafka_error_code().map_or(error.to_string(), |code| format!("{code:?}")), reason);
+    }
+}
+
+impl ConsumerContext for Notices {}

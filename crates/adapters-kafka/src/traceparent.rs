@@ -1,0 +1,62 @@
+//! The W3C header that ties a request, its commands and its outcomes into one trace.
+
+use std::{borrow::Cow, collections::HashMap, ffi::CStr};
+
+use domain::Origin;
+use opentelemetry::{
+    propagation::TextMapPropagator,
+    trace::{SpanId, TraceContextExt, TraceFlags, TraceId},
+};
+use opentelemetry_sdk::propagation::TraceContextPropagator;
+use rdkafka::{bindings, message::BorrowedMessage, types::RDKafkaRespErr};
+
+pub const NAME: &str = "traceparent";
+
+/// A malformed header is dropped, as the standard asks.
+pub fn parse(header: &[u8]) -> Option<String> {
+    let carrier = HashMap::from([(NAME.to_owned(), String::from_utf8_lossy(header).into_owned())]);
+    let context = TraceContextPropagator::new().extract(&carrier);
+    let span = context.span();
+    let parent = Some(span.span_context()).filter(|parent| parent.is_valid())?;
+    Some(render(parent.trace_id(), parent.span_id(), parent.trace_flags()))
+}
+
+/// SPPD's header, or else one made from the transaction's id, so that all of its records share a trace.
+pub fn of(origin: &Origin) -> Cow<'_, str> {
+    let id = origin.id.0;
+    let ours = || render(id.as_u128().into(), id.as_u64_pair().0.into(), TraceFlags::SAMPLED).into();
+    origin.traceparent.as_deref().map_or_else(ours, Cow::from)
+}
+
+fn render(trace: TraceId, span: SpanId, flags: TraceFlags) -> String {
+    format!("00-{trace}-{span}-{flags:02x}")
+}
+
+/// Asks librdkafka directly, because the wrapper panics on any header whose name is not UTF-8.
+#[allow(unsafe_code)]
+pub fn header<'a>(message: &'a BorrowedMessage<'_>) -> Option<&'a [u8]> {
+    const C_NAME: &CStr = c"traceparent";
+    const FOUND: RDKafkaRespErr = RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR;
+    let (mut headers, mut value, mut size) = (std::ptr::null_mut(), std::ptr::null(), 0);
+    // SAFETY: each pointer is used only after the call that sets it has succeeded. The message owns the headers and
+    // their values, and the returned slice borrows it.
+    unsafe {
+        let found = bindings::rd_kafka_message_headers(message.ptr(), &mut headers) == FOUND
+            && bindings::rd_kafka_header_get_last(headers, C_NAME.as_ptr(), &mut value, &mut size) == FOUND;
+        (found && !value.is_null()).then(|| std::slice::from_raw_parts(value.cast(), size))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_well_formed_header_is_kept() {
+        let header = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
+        assert_eq!(parse(header.as_bytes()).as_deref(), Some(header));
+        for malformed in [&b""[..], b"\0", b"\xff\xfe", b"00-00000000000000000000000000000000-b7ad6b7169203331-01"] {
+            assert_eq!(parse(malformed), None);
+        }
+    }
+}

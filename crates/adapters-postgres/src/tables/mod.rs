@@ -1,0 +1,23 @@
+//! The statements, grouped by table. A batch is one array per column, so its size never changes the statement.
+//!
+//! A join to a table that empties and fills says `BETWEEN x AND x` for `= x`. With equality, a planner whose statistics
+//! date from an empty moment may loop over the whole table and search the batch for each row. With a range, its only
+//! plan is to loop over the batch.
+
+/// Binds one array per column, each made by evaluating its expression for every row.
+macro_rules! with_columns {
+    ($sql:expr, $rows:expr, |$row:pat_param| { $($kind:ty => $value:expr,)+ }) => {
+        diesel::sql_query($sql)
+            $(.bind::<diesel::sql_types::Array<$kind>, _>($rows.iter().map(|$row| $value).collect::<Vec<_>>()))+
+    };
+}
+
+pub mod history;
+pub mod ignored_responses;
+pub mod ledger;
+pub mod outbox;
+pub mod quarantine;
+pub mod requests;
+mod rows;
+pub mod search;
+pub mod transactions;

@@ -1,0 +1,151 @@
+//! Outcomes, from the commit that makes them until the broker acknowledges them.
+
+use std::ops::RangeInclusive;
+
+use application::ports::{Budget, Changes, OutcomeKey, Report};
+use diesel::{
+    PgConnection, QueryableByName, RunQueryDsl,
+    dsl::sql,
+    sql_query,
+    sql_types::{Array, BigInt, Bool, Bytea, Integer, Nullable, Text, Timestamptz},
+};
+use domain::{Outcome, Sequence};
+use jiff::Timestamp;
+
+use super::rows::{ORIGIN, OriginRow, failure, json, to_text};
+use crate::error::{Result, unreadable};
+
+/// Returns the earliest time that it gave to an outcome.
+pub fn write(connection: &mut PgConnection, changes: &Changes, now: Timestamp) -> Result<Option<Timestamp>> {
+    let Changes { new_outcomes, claimed_outcomes, sent_outcomes, .. } = changes;
+    delete(connection, sent_outcomes)?;
+    insert(connection, new_outcomes)?;
+    claim(connection, claimed_outcomes)?;
+
+    let followed = sent_outcomes.iter().filter(|key| key.may_be_followed).map(|key| key.sequence);
+    let later = new_outcomes.iter().filter(|(outcome, _)| outcome.number > 1);
+    let released = release(connection, followed.chain(later.map(|each| each.0.origin.id.sequence())).collect(), now)?;
+
+    let times = new_outcomes.iter().map(|each| each.1).chain(claimed_outcomes.iter().map(|each| each.1));
+    Ok(times.chain(released.then_some(now)).min())
+}
+
+fn delete(connection: &mut PgConnection, sent: &[OutcomeKey]) -> Result<()> {
+    if sent.is_empty() {
+        return Ok(());
+    }
+    let sql = "DELETE FROM outbox AS o USING unnest($1, $2) AS sent (sequence, number)
+               WHERE o.sequence BETWEEN sent.sequence AND sent.sequence AND o.number = sent.number";
+    with_columns!(sql, sent, |key| { BigInt => key.sequence, Integer => key.number.cast_signed(), })
+        .execute(connection)?;
+    Ok(())
+}
+
+fn insert(connection: &mut PgConnection, new: &[(Outcome, Timestamp)]) -> Result<()> {
+    if new.is_empty() {
+        return Ok(());
+    }
+    let sql =
+        "INSERT INTO outbox (sequence, number, at, due_at, state, attempt, revision, may_have_been_applied, error)
+               SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5)::transaction_state, unnest($6),
+                      unnest($7), unnest($8), unnest($9)::jsonb";
+    with_columns!(sql, new, |each| {
+        BigInt => each.0.origin.id.sequence(),
+        Integer => each.0.number.cast_signed(),
+        Timestamptz => each.0.at,
+        Nullable<Timestamptz> => (each.0.number == 1).then_some(each.1),
+        Text => each.0.state.name(),
+        Integer => each.0.attempt.cast_signed(),
+        Integer => each.0.revision.cast_signed(),
+        Nullable<Bool> => each.0.may_have_been_applied,
+        Nullable<Text> => each.0.error.as_ref().map(to_text),
+    })
+    .execute(connection)?;
+    Ok(())
+}
+
+fn claim(connection: &mut PgConnection, claimed: &[(OutcomeKey, Timestamp)]) -> Result<()> {
+    if claimed.is_empty() {
+        return Ok(());
+    }
+    let sql = "UPDATE outbox AS o SET due_at = until FROM unnest($1, $2, $3) AS claimed (sequence, number, until)
+               WHERE o.sequence BETWEEN claimed.sequence AND claimed.sequence AND o.number = claimed.number";
+    with_columns!(sql, claimed, |each| {
+        BigInt => each.0.sequence,
+        Integer => each.0.number.cast_signed(),
+        Timestamptz => each.1,
+    })
+    .execute(connection)?;
+    Ok(())
+}
+
+/// Makes the earliest outcome of each transaction due, if it was waiting. Returns whether there was one.
+fn release(connection: &mut PgConnection, sequences: Vec<Sequence>, now: Timestamp) -> Result<bool> {
+    let sql = "UPDATE outbox AS o SET due_at = $2
+               WHERE sequence = ANY($1) AND due_at IS NULL
+                 AND number = (SELECT min(number) FROM outbox WHERE sequence = o.sequence)";
+    Ok(!sequences.is_empty()
+        && sql_query(sql).bind::<Array<BigInt>, _>(sequences).bind::<Timestamptz, _>(now).execute(connection)? > 0)
+}
+
+pub fn due(connection: &mut PgConnection, span: RangeInclusive<Timestamp>, limit: Budget) -> Result<Vec<Report>> {
+    let sql = format!(
+        "SELECT {ORIGIN}, number, at, state::text, attempt, revision, may_have_been_applied, error::text, o.payload
+         FROM (
+             SELECT *, sum(bytes) OVER (ORDER BY due_at ROWS UNBOUNDED PRECEDING) - bytes AS bytes_before
+             FROM (SELECT * FROM outbox WHERE due_at BETWEEN $1 AND $2 ORDER BY due_at LIMIT $3) AS due
+             LEFT JOIN revisions USING (sequence, revision),
+             LATERAL (SELECT coalesce(octet_length(payload), 0) + coalesce(octet_length(error::text), 0)) AS s (bytes)
+         ) AS o JOIN requests AS r USING (sequence)
+         WHERE bytes_before < $4"
+    );
+    let rows: Vec<Row> = sql_query(sql)
+        .bind::<Timestamptz, _>(span.start())
+        .bind::<Timestamptz, _>(span.end())
+        .bind::<BigInt, _>(limit.count as i64)
+        .bind::<BigInt, _>(limit.bytes as i64)
+        .load(connection)?;
+    rows.into_iter().map(Row::decode).collect()
+}
+
+pub fn count(connection: &mut PgConnection) -> Result<u64> {
+    Ok(sql::<BigInt>("SELECT count(*) FROM outbox").get_result::<i64>(connection)?.cast_unsigned())
+}
+
+#[derive(QueryableByName)]
+struct Row {
+    #[diesel(embed)]
+    origin: OriginRow,
+    #[diesel(sql_type = Integer)]
+    number: i32,
+    #[diesel(sql_type = Timestamptz)]
+    at: Timestamp,
+    #[diesel(sql_type = Text)]
+    state: String,
+    #[diesel(sql_type = Integer)]
+    attempt: i32,
+    #[diesel(sql_type = Integer)]
+    revision: i32,
+    #[diesel(sql_type = Nullable<Bool>)]
+    may_have_been_applied: Option<bool>,
+    #[diesel(sql_type = Nullable<Text>)]
+    error: Option<String>,
+    #[diesel(sql_type = Nullable<Bytea>)]
+    payload: Option<Vec<u8>>,
+}
+
+impl Row {
+    fn decode(self) -> Result<Report> {
+        let outcome = Outcome {
+            origin: self.origin.decode()?,
+            number: self.number.cast_unsigned(),
+            state: self.state.parse().map_err(unreadable)?,
+            attempt: self.attempt.cast_unsigned(),
+            revision: self.revision.cast_unsigned(),
+            at: self.at,
+            may_have_been_applied: self.may_have_been_applied,
+            error: failure(self.error)?,
+        };
+        Ok(Report { outcome, payload: json(self.payload)? })
+    }
+}

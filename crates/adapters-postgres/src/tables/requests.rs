@@ -1,0 +1,106 @@
+//! What SPPD sent, and the payloads that operators put in its place.
+
+use std::collections::BTreeMap;
+
+use application::ports::{NewRequest, NewRevision};
+use diesel::{
+    PgConnection, QueryableByName, RunQueryDsl,
+    sql_types::{BigInt, Bool, Bytea, Integer, Nullable, Text, Timestamptz, Uuid},
+};
+use domain::{Content, Fingerprint, FirstSighting, Id, Json, Sequence, TransactionId};
+
+use super::rows::{id, json};
+use crate::error::{Result, unreadable};
+
+pub fn insert(connection: &mut PgConnection, requests: &[NewRequest]) -> Result<()> {
+    if requests.is_empty() {
+        return Ok(());
+    }
+    // In the select list, unnest streams its arrays instead of copying them to a temporary store first.
+    let sql = "INSERT INTO requests (sequence, created_at, id, machine_version, rejected, fingerprint, request_id,
+                                     product_id, correlation_id, traceparent, metadata, payload)
+               SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7),
+                      unnest($8), unnest($9), unnest($10), unnest($11), unnest($12)";
+    with_columns!(sql, requests, |each| {
+        BigInt => each.origin.id.sequence(),
+        Timestamptz => each.origin.created_at,
+        Uuid => each.origin.id.0,
+        Integer => each.origin.machine_version.cast_signed(),
+        Bool => each.rejected,
+        Bytea => each.fingerprint.0.as_slice(),
+        Text => each.origin.request_id.as_str(),
+        Text => each.origin.product_id.as_str(),
+        Nullable<Text> => Some(each.origin.correlation_id.as_str()).filter(|&id| id != each.origin.request_id.as_str()),
+        Nullable<Text> => each.origin.traceparent.as_deref(),
+        Nullable<Bytea> => each.content.metadata.as_ref().map(bytes),
+        Nullable<Bytea> => each.content.payload.as_ref().map(bytes),
+    })
+    .execute(connection)?;
+    Ok(())
+}
+
+pub fn insert_revisions(connection: &mut PgConnection, revisions: &[NewRevision]) -> Result<()> {
+    if revisions.is_empty() {
+        return Ok(());
+    }
+    let sql = "INSERT INTO revisions (sequence, revision, payload) SELECT * FROM unnest($1, $2, $3)";
+    with_columns!(sql, revisions, |each| {
+        BigInt => each.sequence,
+        Integer => each.revision.cast_signed(),
+        Bytea => bytes(&each.payload),
+    })
+    .execute(connection)?;
+    Ok(())
+}
+
+pub fn first_sightings(connection: &mut PgConnection, request_ids: &[Id]) -> Result<Vec<(Id, FirstSighting)>> {
+    #[derive(QueryableByName)]
+    struct Row {
+        #[diesel(sql_type = Text)]
+        request_id: String,
+        #[diesel(sql_type = Uuid)]
+        id: uuid::Uuid,
+        #[diesel(sql_type = Text)]
+        product_id: String,
+        #[diesel(sql_type = Bytea)]
+        fingerprint: Vec<u8>,
+        #[diesel(sql_type = Bool)]
+        rejected: bool,
+    }
+
+    let sql = "SELECT request_id, id, product_id, fingerprint, rejected
+               FROM unnest($1) AS wanted JOIN requests ON request_id = wanted";
+    let rows = with_columns!(sql, request_ids, |each| { Text => each.as_str(), }).load(connection)?;
+    let decode = |row: Row| {
+        let fingerprint = Fingerprint(row.fingerprint.as_slice().try_into().map_err(unreadable)?);
+        let (transaction, product_id) = (TransactionId(row.id), id(&row.product_id)?);
+        Ok((id(&row.request_id)?, FirstSighting { transaction, product_id, fingerprint, rejected: row.rejected }))
+    };
+    rows.into_iter().map(decode).collect()
+}
+
+pub fn contents(connection: &mut PgConnection, revisions: &[(Sequence, u32)]) -> Result<BTreeMap<Sequence, Content>> {
+    #[derive(QueryableByName)]
+    struct Row {
+        #[diesel(sql_type = BigInt)]
+        sequence: Sequence,
+        #[diesel(sql_type = Nullable<Bytea>)]
+        metadata: Option<Vec<u8>>,
+        #[diesel(sql_type = Nullable<Bytea>)]
+        payload: Option<Vec<u8>>,
+    }
+
+    let sql = "SELECT sequence, metadata,
+                      CASE wanted.revision WHEN 1 THEN payload ELSE (
+                          SELECT v.payload FROM revisions AS v
+                          WHERE v.sequence = wanted.sequence AND v.revision = wanted.revision
+                      ) END AS payload
+               FROM unnest($1, $2) AS wanted (sequence, revision) JOIN requests USING (sequence)";
+    let query = with_columns!(sql, revisions, |&each| { BigInt => each.0, Integer => each.1.cast_signed(), });
+    let decode = |row: Row| Ok((row.sequence, Content { payload: json(row.payload)?, metadata: json(row.metadata)? }));
+    query.load(connection)?.into_iter().map(decode).collect()
+}
+
+fn bytes(json: &Json) -> &[u8] {
+    json.as_str().as_bytes()
+}

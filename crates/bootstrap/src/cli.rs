@@ -1,0 +1,76 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::{Args, Parser};
+
+use crate::{demo, logging, service::Service, settings::Settings, signals, simulator};
+
+/// One writer does most of the work, so more threads than this would only cost memory.
+const MAX_THREADS: usize = 4;
+
+/// Keeps Power Street's copy of SPPD's products in step, over Kafka and PostgreSQL
+#[derive(Parser)]
+#[command(name = "sppd-sync", version)]
+enum Command {
+    /// Run the service
+    Serve {
+        #[command(flatten)]
+        source: Source,
+        /// Leave pending migrations to `sppd-sync migrate`, and wait for them
+        #[arg(long)]
+        no_migrate: bool,
+    },
+    /// Apply pending migrations, and exit
+    Migrate(Source),
+    /// Play SPPD, Power Street or both against a broker
+    Simulate(simulator::Options),
+    /// Run the service and the simulator together, on private servers
+    Demo(demo::Options),
+}
+
+#[derive(Args)]
+pub struct Source {
+    /// A TOML file of settings. Variables such as SPPD_SYNC__DATABASE__URL override it
+    #[arg(short, long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl Source {
+    pub fn load(&self) -> Result<Settings> {
+        Settings::load(self.config.as_deref(), std::env::vars_os())
+    }
+}
+
+/// Runs the command that the process's arguments name.
+pub fn run() -> Result<()> {
+    let command = Command::parse();
+    let threads = std::thread::available_parallelism()?.get().min(MAX_THREADS);
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    let result = runtime.block_on(async {
+        match command {
+            Command::Serve { source, no_migrate } => serve(source.load()?, no_migrate).await,
+            Command::Migrate(source) => migrate(source.load()?).await,
+            Command::Simulate(options) => simulator::run(options, signals::stop()?).await,
+            Command::Demo(options) => demo::run(options, signals::stop()?).await,
+        }
+    });
+    // A call that is stuck on a dead server must not hold up the exit.
+    runtime.shutdown_background();
+    result
+}
+
+async fn serve(mut settings: Settings, no_migrate: bool) -> Result<()> {
+    settings.database.migrate &= !no_migrate;
+    logging::start(settings.log);
+    let stop = signals::stop()?;
+    Service::new(&settings)?.run(stop).await
+}
+
+async fn migrate(settings: Settings) -> Result<()> {
+    let applied = settings.database.postgres()?.migrate().await.context("the migrations were not applied")?;
+    applied.iter().for_each(|version| println!("Applied migration {version}."));
+    println!("The database is up to date.");
+    Ok(())
+}

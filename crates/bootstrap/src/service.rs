@@ -1,0 +1,87 @@
+//! One replica: the adapters wired to the application, from start to shutdown.
+
+use std::{
+    net::{SocketAddr, TcpListener},
+    sync::Arc,
+    time::Duration,
+};
+
+use adapters_http::Api;
+use adapters_kafka::{Clients, Closed};
+use anyhow::{Context, Result, anyhow};
+use application::{Operations, WorkerError, Workers, ports::StoreError};
+use tokio::{sync::Notify, time::timeout};
+use tokio_util::sync::CancellationToken;
+
+use crate::settings::Settings;
+
+// Together these stay well inside the 30 s that Kubernetes allows by default.
+const TIME_TO_FINISH: Duration = Duration::from_secs(15);
+const TIME_TO_LEAVE_GROUP: Duration = Duration::from_secs(5);
+
+pub struct Service {
+    pub address: SocketAddr,
+    listener: TcpListener,
+    api: Api,
+    workers: Workers,
+    kafka_closed: Closed,
+}
+
+impl Service {
+    /// Fails only for a fault in the settings. Servers that are away are waited for later.
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let postgres = Arc::new(settings.database.postgres()?);
+        let (tokens, validator) = (settings.auth.tokens()?, Arc::new(settings.validation.validator()?));
+        let Clients { requests, responses, publisher, closed } = Clients::new(&settings.for_kafka()?)?;
+        let listen = &settings.http.listen;
+        let listener =
+            TcpListener::bind(listen).with_context(|| format!("http.listen: cannot listen on {listen:?}"))?;
+
+        let (store, rules, wake) = (postgres.clone(), settings.rules(), Arc::new(Notify::new()));
+        let operations = Operations { store: store.clone(), validator: validator.clone(), rules, wake: wake.clone() };
+        Ok(Self {
+            address: listener.local_addr()?,
+            listener,
+            api: Api { queries: postgres, operations, tokens },
+            workers: Workers { store, requests, responses, publisher, validator, rules, wake },
+            kafka_closed: closed,
+        })
+    }
+
+    pub async fn run(self, stop: CancellationToken) -> Result<()> {
+        let stop = stop.child_token();
+        let server = self.api.serve(self.listener, stop.clone().cancelled_owned())?;
+        tracing::info!(address = %self.address, version = env!("CARGO_PKG_VERSION"), "listening");
+
+        let serve = async {
+            let _stop_the_rest = stop.drop_guard_ref();
+            server.await.map_err(|error| anyhow!("the HTTP server failed: {error}"))
+        };
+        let (served, worked) = tokio::join!(serve, work(self.workers, &stop));
+        if timeout(TIME_TO_LEAVE_GROUP, self.kafka_closed.wait()).await.is_err() {
+            tracing::warn!("Kafka did not answer in time; the latest records will be read again, as duplicates");
+        }
+        tracing::info!("stopped");
+        worked.and(served)
+    }
+}
+
+async fn work(workers: Workers, stop: &CancellationToken) -> Result<()> {
+    let _stop_the_rest = stop.drop_guard_ref();
+    let out_of_time = async {
+        stop.cancelled().await;
+        tracing::info!("stopping");
+        tokio::time::sleep(TIME_TO_FINISH).await;
+        tracing::warn!("some sends are unanswered; they will be repeated when their leases end");
+    };
+    let result = tokio::select! {
+        result = workers.run(stop.clone()) => result,
+        () = out_of_time => Ok(()),
+    };
+    // Exiting would only start a crash loop. Staying up lets the readiness probe say why.
+    if let Err(WorkerError::Store(newer @ StoreError::NewerMachine(_))) = &result {
+        tracing::error!("{newer}");
+        stop.cancelled().await;
+    }
+    Ok(result?)
+}

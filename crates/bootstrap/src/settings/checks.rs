@@ -1,0 +1,127 @@
+//! From settings to what the adapters take. Each error starts with the setting at fault.
+//!
+//! Values are checked for every command. That a setting is there at all is checked by the commands that need it.
+
+use std::time::Duration;
+
+use adapters_http::Token;
+use adapters_kafka::Cluster;
+use adapters_postgres::{Address, Postgres};
+use anyhow::{Context, Result, anyhow, ensure};
+use application::Validator;
+use domain::{Actor, Id};
+use secrecy::ExposeSecret;
+
+use super::{Auth, Database, Kafka, Schema, Settings, Validation};
+
+const MIN_TOKEN_CHARACTERS: usize = 32;
+const MILLISECOND: Duration = Duration::from_millis(1);
+const SECOND: Duration = Duration::from_secs(1);
+const LONGEST_WAIT: Duration = Duration::from_secs(30 * 24 * 3600);
+
+impl Settings {
+    pub(super) fn check(&self) -> Result<()> {
+        for (name, value, most) in [
+            ("retry.max_attempts", self.retry.max_attempts.into(), 1_000_000),
+            ("flow.max_in_flight", self.flow.max_in_flight, 1_000_000_000),
+            ("validation.max_payload_bytes", self.validation.max_payload_bytes as u64, 10_000_000),
+        ] {
+            ensure!((1..=most).contains(&value), "{name}: must be from 1 to {most}");
+        }
+        for (name, value, least) in [
+            ("retry.response_timeout", self.retry.response_timeout, MILLISECOND),
+            ("retry.initial_backoff", self.retry.initial_backoff, MILLISECOND),
+            ("retry.max_backoff", self.retry.max_backoff, MILLISECOND),
+            ("kafka.send_lease", self.kafka.send_lease, SECOND),
+        ] {
+            ensure!((least..=LONGEST_WAIT).contains(&value), "{name}: must be from {least:?} to 30 days");
+        }
+        self.kafka.check_names()
+    }
+
+    pub fn for_kafka(&self) -> Result<adapters_kafka::Settings> {
+        Ok(adapters_kafka::Settings {
+            cluster: self.kafka.cluster()?,
+            group_id: self.kafka.group_id.clone(),
+            topics: self.kafka.topics.clone(),
+            send_lease: self.kafka.send_lease,
+            max_payload_bytes: self.validation.max_payload_bytes,
+        })
+    }
+}
+
+impl Database {
+    pub fn postgres(&self) -> Result<Postgres> {
+        let url = self.url.as_ref().filter(|url| !url.expose_secret().trim().is_empty());
+        let url = url.context("database.url: is not set; put it in the file, or in SPPD_SYNC__DATABASE__URL")?;
+        let schema = self.schema.as_deref().filter(|name| !name.is_empty());
+        let address = Address::new(&url.expose_secret().trim().into(), schema);
+        Ok(Postgres::new(address.map_err(|error| anyhow!("database.url: {error}"))?, self.migrate))
+    }
+}
+
+impl Kafka {
+    pub fn cluster(&self) -> Result<Cluster> {
+        let brokers = self.brokers.clone().filter(|brokers| !brokers.trim().is_empty());
+        let brokers =
+            brokers.context("kafka.brokers: is not set; put it in the file, or in SPPD_SYNC__KAFKA__BROKERS")?;
+        Ok(Cluster { brokers, properties: self.properties.clone() })
+    }
+
+    fn check_names(&self) -> Result<()> {
+        Id::new(&self.group_id).map_err(|error| anyhow!("kafka.group_id: {error}"))?;
+        let topics = self.topics.all();
+        for (index, role) in ["requests", "commands", "responses", "outcomes"].iter().enumerate() {
+            let topic = topics[index];
+            ensure!(
+                (1..=249).contains(&topic.len())
+                    && topic.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)),
+                "kafka.topics.{role}: must be 1 to 249 letters, digits, dots, underscores or hyphens"
+            );
+            ensure!(!topics[..index].contains(&topic), "kafka.topics.{role}: the four topics must differ");
+        }
+        Ok(())
+    }
+}
+
+impl Auth {
+    pub fn tokens(&self) -> Result<Vec<Token>> {
+        ensure!(!self.tokens.is_empty(), "auth.tokens: there is no default token; add one with a name, role and token");
+        let mut checked: Vec<Token> = Vec::new();
+        for (index, Token { name, role, token }) in self.tokens.iter().enumerate() {
+            let setting = format!("auth.tokens[{index}]");
+            Id::new(name).map_err(|error| anyhow!("{setting}.name: {error}"))?;
+            let is_reserved = [Actor::Sppd, Actor::PowerStreet, Actor::System].iter().any(|actor| actor.name() == name);
+            ensure!(!is_reserved, "{setting}.name: the history uses {name:?} for another actor");
+
+            // A secret that was made with `echo` ends in a newline.
+            let token = token.expose_secret().trim();
+            let is_printable = token.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+            ensure!(
+                is_printable && token.len() >= MIN_TOKEN_CHARACTERS,
+                "{setting}.token: must be at least {MIN_TOKEN_CHARACTERS} printable ASCII characters"
+            );
+            let is_new = checked.iter().all(|earlier| earlier.token.expose_secret() != token);
+            ensure!(is_new, "{setting}.token: is the same as an earlier one");
+            checked.push(Token { name: name.clone(), role: *role, token: token.into() });
+        }
+        Ok(checked)
+    }
+}
+
+impl Validation {
+    pub fn validator(&self) -> Result<Validator> {
+        let schema = self.schema.as_ref().map(Schema::read).transpose().context("validation.schema")?;
+        Validator::new(schema.as_ref(), self.max_payload_bytes).context("validation.schema")
+    }
+}
+
+impl Schema {
+    fn read(&self) -> Result<serde_json::Value> {
+        let text = match self {
+            Self::File(path) => std::fs::read_to_string(path).with_context(|| format!("cannot read {path:?}"))?,
+            Self::Text(text) => text.clone(),
+        };
+        serde_json::from_str(text.trim_start_matches('\u{feff}')).context("the file is not JSON")
+    }
+}

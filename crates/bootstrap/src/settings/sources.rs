@@ -1,0 +1,108 @@
+//! Reads the settings from a file and the environment. No error quotes a value, since any could be a misplaced secret.
+
+use std::{collections::BTreeMap, ffi::OsString, path::Path};
+
+use anyhow::{Context, Result, anyhow};
+use config::{Config, ConfigError, File, FileFormat, Map, Value, ValueKind};
+use secrecy::SecretString;
+use serde::{Deserialize, Deserializer, de::Error};
+
+use super::{Schema, Settings};
+
+const PREFIX: &str = "SPPD_SYNC__";
+
+impl Settings {
+    pub fn load(file: Option<&Path>, environment: impl IntoIterator<Item = (OsString, OsString)>) -> Result<Self> {
+        let mut sources = Config::builder();
+        if let Some(file) = file {
+            let text = std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
+            let parsed = Config::builder().add_source(File::from_str(&text, FileFormat::Toml)).build();
+            sources = sources.add_source(parsed.map_err(|error| anyhow!("{}: {}", file.display(), syntax(&error)))?);
+        }
+
+        let (mut properties, mut schema_folder) = (BTreeMap::new(), file.and_then(Path::parent));
+        // Sorted, so that a whole list comes before the variables that change its items.
+        for (name, value) in BTreeMap::from_iter(environment) {
+            let Some((name, key)) = name.to_str().and_then(|name| Some((name, key(name.strip_prefix(PREFIX)?)))) else {
+                continue;
+            };
+            let text = value.into_string().map_err(|_| anyhow!("{name} is not UTF-8"))?;
+            if let Some(property) = key.strip_prefix("kafka.properties.") {
+                properties.insert(property.replace('_', "."), SecretString::from(text));
+                continue;
+            }
+            schema_folder = schema_folder.filter(|_| key != "validation.schema");
+            let value = match key.as_str() {
+                "auth.tokens" => serde_json::from_str(&text).with_context(|| format!("{name} must be a JSON array"))?,
+                _ => Value::from(text),
+            };
+            // A builder applies its overrides in any order, so each gets one of its own.
+            let overridden = Config::builder().add_source(sources.build()?).set_override(key, value);
+            sources = overridden.map_err(|_| anyhow!("{name} names no setting"))?;
+        }
+
+        let mut merged = sources.build()?.cache;
+        as_text(&mut merged);
+        let mut settings: Self = serde_path_to_error::deserialize(merged)
+            .map_err(|error| anyhow!("{}: {}", error.path(), fault(error.inner())))?;
+        settings.kafka.properties.extend(properties);
+        if let (Some(Schema::File(path)), Some(folder)) = (&mut settings.validation.schema, schema_folder) {
+            *path = folder.join(&path);
+        }
+        settings.check()?;
+        Ok(settings)
+    }
+}
+
+/// `AUTH__TOKENS__0__NAME` is `auth.tokens[0].name`.
+fn key(variable: &str) -> String {
+    let step = |part: &str| if part.parse::<u8>().is_ok() { format!("[{part}]") } else { format!(".{part}") };
+    variable.to_lowercase().split("__").map(step).collect::<String>().trim_start_matches('.').to_owned()
+}
+
+/// Makes the file's values text, like the environment's. Otherwise 2.5 attempts would be rounded instead of refused.
+fn as_text(value: &mut Value) {
+    match &mut value.kind {
+        ValueKind::Table(table) => table.values_mut().for_each(as_text),
+        ValueKind::Array(array) => array.iter_mut().for_each(as_text),
+        ValueKind::Nil => {}
+        scalar => *scalar = ValueKind::String(scalar.to_string()),
+    }
+}
+
+/// TOML reads an unquoted `sasl.username` as a table within a table.
+pub fn dotted_names<'de, D: Deserializer<'de>>(table: D) -> Result<BTreeMap<String, SecretString>, D::Error> {
+    let (mut flat, mut left) = (BTreeMap::new(), Vec::from_iter(Map::<String, Value>::deserialize(table)?));
+    while let Some((name, value)) = left.pop() {
+        match value.kind {
+            ValueKind::Table(table) => {
+                left.extend(table.into_iter().map(|(rest, value)| (format!("{name}.{rest}"), value)))
+            }
+            ValueKind::String(text) => drop(flat.insert(name, text.into())),
+            _ => return Err(D::Error::custom(format!("{name} must be a single value"))),
+        }
+    }
+    Ok(flat)
+}
+
+/// The parser's message, less the lines that it quotes from the file.
+fn syntax(error: &ConfigError) -> String {
+    let is_quoted = |line: &str| line.trim_start_matches(|c: char| c.is_ascii_digit() || c == ' ').starts_with('|');
+    error.to_string().lines().filter(|line| !is_quoted(line)).collect::<Vec<_>>().join(": ")
+}
+
+/// What was expected, less what was found.
+fn fault(error: &ConfigError) -> String {
+    match error {
+        ConfigError::At { error, .. } => fault(error),
+        ConfigError::NotFound(key) => format!("{} is missing", key.rsplit('.').next().unwrap_or(key)),
+        ConfigError::Type { expected, .. } => format!("expected {expected}"),
+        other => match other.to_string().rsplit_once(", expected ") {
+            Some((start, known)) if start.starts_with("unknown field") => format!("no such setting; expected {known}"),
+            Some((_, "a duration")) => "expected a duration with a unit, such as \"30s\" or \"250ms\"".to_owned(),
+            Some((_, expected)) if expected.starts_with("struct ") => "expected a table of settings".to_owned(),
+            Some((_, expected)) => format!("expected {expected}"),
+            None => other.to_string(),
+        },
+    }
+}

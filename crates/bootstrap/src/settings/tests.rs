@@ -1,0 +1,117 @@
+use std::{path::Path, time::Duration};
+
+use anyhow::Result;
+use secrecy::ExposeSecret;
+
+use super::{Schema, Settings};
+
+const SECRET: &str = "0070-a-secret-of-more-than-32-characters";
+
+fn load(toml: &str, environment: &[(&str, &str)]) -> Result<Settings> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, toml).unwrap();
+    let environment = environment.iter().map(|(name, value)| (format!("SPPD_SYNC__{name}").into(), value.into()));
+    Settings::load(Some(file.path()), environment)
+}
+
+/// What `serve` would say, given sound values for whatever the case leaves out.
+fn refusal(toml: &str, environment: &[(&str, &str)]) -> String {
+    let checked = load(toml, environment).and_then(|mut settings| {
+        settings.database.url.get_or_insert_with(|| "host=/nowhere".into());
+        settings.kafka.brokers.get_or_insert_with(|| "127.0.0.1:1".into());
+        settings.database.postgres()?;
+        settings.validation.validator()?;
+        settings.for_kafka()?.check()?;
+        settings.auth.tokens()
+    });
+    format!("{:#}", checked.unwrap_err())
+}
+
+#[test]
+fn the_environment_overrides_the_file_and_keeps_text_as_it_is() {
+    let toml = "\u{feff}retry.max_attempts = 3\r\nretry.max_backoff = '1m'\r\n\
+        [kafka.properties]\r\nsasl.username = 'file'\r\n'linger.ms' = 5\r\n\
+        [[auth.tokens]]\r\nname = 'ana'\r\nrole = 'viewer'\r\n";
+    let environment = [
+        ("RETRY__MAX_ATTEMPTS", "7"),
+        ("DATABASE__MIGRATE", "false"),
+        ("KAFKA__PROPERTIES__SASL_USERNAME", "007"),
+        ("AUTH__TOKENS__0__TOKEN", &format!("{SECRET}\n")),
+    ];
+    let settings = load(toml, &environment).unwrap();
+    assert_eq!((settings.retry.max_attempts, settings.retry.max_backoff), (7, Duration::from_secs(60)));
+    assert!(!settings.database.migrate);
+    let properties = settings.kafka.properties.iter().map(|(name, value)| (name.as_str(), value.expose_secret()));
+    assert_eq!(Vec::from_iter(properties), [("linger.ms", "5"), ("sasl.username", "007")]);
+    assert_eq!(settings.auth.tokens().unwrap()[0].token.expose_secret(), SECRET);
+    assert!(!format!("{settings:?}").contains("007"));
+}
+
+#[test]
+fn tokens_can_come_as_one_json_array() {
+    let list = r#"[{"name": "ana", "role": "operator"}]"#;
+    let settings = load("", &[("AUTH__TOKENS__0__TOKEN", SECRET), ("AUTH__TOKENS", list)]).unwrap();
+    assert_eq!(settings.auth.tokens().unwrap()[0].name, "ana");
+}
+
+#[test]
+fn a_schema_is_found_beside_the_file_that_names_it() {
+    let path = |settings: Settings| match settings.validation.schema {
+        Some(Schema::File(path)) => path,
+        other => panic!("{other:?}"),
+    };
+    assert_eq!(path(load("validation.schema = 'p.json'", &[]).unwrap()), std::env::temp_dir().join("p.json"));
+    assert_eq!(path(load("", &[("VALIDATION__SCHEMA", "p.json")]).unwrap()), Path::new("p.json"));
+}
+
+#[test]
+fn a_bad_setting_is_named_with_its_fault() {
+    let token = |name: &str, role: &str, token: &str| {
+        format!("[[auth.tokens]]\nname='{name}'\nrole='{role}'\ntoken='{token}'\n")
+    };
+    for (toml, expected) in [
+        ("retry.max_atempts = 3", "retry.max_atempts: no such setting; expected one of `max_attempts`"),
+        ("[retries]", "retries: no such setting"),
+        ("retry.max_attempts = 0", "retry.max_attempts: must be from 1"),
+        ("retry.max_attempts = 2.5", "retry.max_attempts: expected an integer"),
+        ("flow.max_in_flight = -1", "flow.max_in_flight: expected an integer"),
+        ("retry.response_timeout = 30", "retry.response_timeout: expected a duration with a unit"),
+        ("retry.max_backoff = '9999y'", "retry.max_backoff: must be from 1ms to 30 days"),
+        ("flow.ordering = 'lifo'", "flow.ordering: expected `fifo`"),
+        ("log.format = 'xml'", "log.format: expected `text` or `json`"),
+        ("kafka.topics.commands = 'a b'", "kafka.topics.commands: must be 1 to 249 letters"),
+        ("kafka.topics = { requests = 'a', outcomes = 'a' }", "kafka.topics.outcomes: the four topics must differ"),
+        ("kafka.properties.acks = 0", "kafka.properties.acks: must be \"all\""),
+        ("kafka.brokers = ''", "kafka.brokers: is not set"),
+        ("validation.schema = '/nowhere.json'", "validation.schema: cannot read \"/nowhere.json\""),
+        ("", "auth.tokens: there is no default token"),
+        ("[[auth.tokens]]\nname = 'ana'\nrole = 'viewer'", "auth.tokens[0]: token is missing"),
+        (&token("ana", "admin", SECRET), "auth.tokens[0].role: expected `viewer` or `operator`"),
+        (&token("ana", "viewer", "short"), "auth.tokens[0].token: must be at least 32"),
+        (&token("system", "viewer", SECRET), "auth.tokens[0].name: the history uses"),
+        (&token("ana", "viewer", SECRET).repeat(2), "auth.tokens[1].token: is the same"),
+    ] {
+        let message = refusal(toml, &[]);
+        assert!(message.starts_with(expected), "{toml}\n{message}");
+    }
+    assert!(refusal("", &[("RETRY__MAX_ATEMPTS", "3")]).starts_with("retry.max_atempts: no such setting"));
+}
+
+#[test]
+fn no_error_quotes_a_secret() {
+    for toml in [
+        format!("database.url = \"postgres://u:{SECRET}@h/d"),
+        format!("database.url = 'postgres://u:{SECRET}%zz@h/d'"),
+        format!("database = 'postgres://u:{SECRET}@h/d'"),
+        format!("database.uri = 'postgres://u:{SECRET}@h/d'"),
+        format!("auth.tokens = '{SECRET}'"),
+        format!("auth.tokens = ['{SECRET}']"),
+        format!("auth.tokens = [{{ name = 'a', role = '{SECRET}', token = 'viewer' }}]"),
+        format!("kafka.properties.sasl.pasword = '{SECRET}'"),
+        format!("retry.max_attempts = '{SECRET}'"),
+    ] {
+        let message = refusal(&toml, &[]);
+        assert!(!message.contains("a-secret") && !message.contains("no default token"), "{message}");
+    }
+    assert!(!refusal("", &[("AUTH__TOKENS", SECRET)]).contains("a-secret"));
+}

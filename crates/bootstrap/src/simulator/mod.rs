@@ -1,0 +1,67 @@
+//! Stand-ins for SPPD and Power Street. They share no message code with the service, just as the real ones do not.
+
+pub mod catalogue;
+mod file;
+mod options;
+pub mod power_street;
+pub mod sppd;
+pub mod stage;
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use indicatif::ProgressBar;
+use tokio_util::sync::CancellationToken;
+
+pub use self::options::Options;
+use self::{options::Play, power_street::PowerStreet, sppd::Sppd, stage::Stage};
+use crate::logging::{self, Level, Log};
+
+pub async fn run(options: Options, stop: CancellationToken) -> Result<()> {
+    let mut settings = options.source.load()?;
+    settings.kafka.brokers = options.brokers.clone().or(settings.kafka.brokers);
+    ensure!(settings.kafka.brokers.is_some(), "name a broker with --brokers HOST:PORT, or with --config FILE");
+    logging::start(Log { level: Level::Warn, ..settings.log });
+
+    let seed = options.seed.unwrap_or_else(|| fastrand::u64(..1_000_000));
+    let (count, requests): (_, Box<dyn Iterator<Item = _>>) = match &options.file {
+        Some(path) => file::read(path).map(|requests| (requests.len(), Box::new(requests.into_iter()) as _))?,
+        None => (options.products, Box::new(catalogue::requests(seed, options.products))),
+    };
+    let stage = Stage::new(settings.kafka.cluster()?, settings.kafka.topics)?;
+    if options.create_topics {
+        stage.create_topics().await?;
+    }
+
+    let behaviour = options.behaviour.clone();
+    let power_street = (options.play != Play::Sppd).then(|| PowerStreet::new(&stage, behaviour, seed)).transpose()?;
+    let sppd = (options.play != Play::PowerStreet).then(|| Sppd::new(&stage)).transpose()?;
+    println!("Playing {} on {}, with --seed {seed}.", options.play, stage.brokers());
+
+    let send = async |sppd: &Sppd| sppd.sync(requests, count, options.rate, options.patience).await;
+    let play = async {
+        match (&sppd, &power_street) {
+            (Some(sppd), Some(power_street)) => power_street.answer_during(send(sppd)).await,
+            (Some(sppd), None) => send(sppd).await,
+            (None, Some(power_street)) => power_street.answer_during(show_progress(power_street)).await,
+            (None, None) => unreachable!("every choice plays somebody"),
+        }
+    };
+    let result = stop.run_until_cancelled(play).await.unwrap_or(Ok(()));
+    sppd.iter().for_each(|sppd| println!("\n{}", sppd.summary()));
+    if let Some(power_street) = power_street {
+        println!("\n{}", power_street.summary());
+        power_street.close().await;
+    }
+    result
+}
+
+async fn show_progress(power_street: &PowerStreet) -> Result<()> {
+    println!("Answering commands until Ctrl-C.");
+    let spinner = ProgressBar::new_spinner();
+    loop {
+        spinner.set_message(format!("{} commands", power_street.commands()));
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        spinner.tick();
+    }
+}

@@ -1,0 +1,98 @@
+//! The simulator's Kafka clients.
+
+use std::time::Duration;
+
+use adapters_kafka::{Cluster, Notices, Topics};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use rdkafka::{
+    Offset, TopicPartitionList,
+    admin::{AdminClient, AdminOptions, NewTopic, TopicReplication},
+    consumer::{Consumer, StreamConsumer},
+    error::RDKafkaErrorCode,
+    producer::{FutureProducer, FutureRecord},
+};
+
+const PATIENCE: Duration = Duration::from_secs(10);
+const PARTITIONS: i32 = 4;
+/// Asks for the broker's own replication factor.
+const USUAL_REPLICATION: TopicReplication<'_> = TopicReplication::Fixed(-1);
+
+#[derive(Clone)]
+pub struct Stage {
+    pub topics: Topics,
+    cluster: Cluster,
+    producer: FutureProducer<Notices>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Start {
+    /// Where the simulator last stopped reading this topic, or else at its first record.
+    WhereLeft,
+    Now,
+}
+
+impl Stage {
+    pub fn new(cluster: Cluster, topics: Topics) -> Result<Self> {
+        let producer =
+            cluster.producer_config()?.set("message.timeout.ms", "30000").create_with_context(Notices::default())?;
+        Ok(Self { topics, cluster, producer })
+    }
+
+    pub fn brokers(&self) -> &str {
+        &self.cluster.brokers
+    }
+
+    pub async fn create_topics(&self) -> Result<()> {
+        let admin: AdminClient<_> = self.cluster.client_config(&[])?.create_with_context(Notices::default())?;
+        let topics = self.topics.all().map(|name| NewTopic::new(name, PARTITIONS, USUAL_REPLICATION));
+        let options = AdminOptions::new().request_timeout(Some(PATIENCE)).operation_timeout(Some(PATIENCE));
+        for result in admin.create_topics(&topics, &options).await.with_context(|| self.no_answer())? {
+            match result {
+                Ok(_) | Err((_, RDKafkaErrorCode::TopicAlreadyExists)) => {}
+                Err((topic, code)) => bail!("cannot create the topic {topic}: {code}"),
+            }
+        }
+        // A new topic takes a moment to get its leaders.
+        let started = tokio::time::Instant::now();
+        while self.topics.all().iter().any(|topic| self.read(topic, Start::Now).is_err())
+            && started.elapsed() < PATIENCE
+        {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        Ok(())
+    }
+
+    /// Reads every partition without joining a group, so there is no rebalance to wait for.
+    pub fn read(&self, topic: &str, start: Start) -> Result<StreamConsumer<Notices>> {
+        let properties = [
+            ("group.id", "sppd-sync-simulator"),
+            ("auto.offset.reset", "earliest"),
+            ("enable.auto.commit", if start == Start::WhereLeft { "true" } else { "false" }),
+            ("fetch.queue.backoff.ms", "10"),
+            ("fetch.wait.max.ms", "50"),
+        ];
+        let consumer: StreamConsumer<_> =
+            self.cluster.client_config(&properties)?.create_with_context(Notices::default())?;
+        let metadata = consumer.fetch_metadata(Some(topic), PATIENCE).with_context(|| self.no_answer())?;
+        let mut assignment = TopicPartitionList::new();
+        for partition in metadata.topics().iter().flat_map(|topic| topic.partitions()) {
+            let offset = match start {
+                Start::WhereLeft => Offset::Stored,
+                Start::Now => Offset::Offset(consumer.fetch_watermarks(topic, partition.id(), PATIENCE)?.1),
+            };
+            assignment.add_partition_offset(topic, partition.id(), offset)?;
+        }
+        ensure!(assignment.count() > 0, "the topic {topic} is missing or may not be read; --create-topics makes it");
+        consumer.assign(&assignment)?;
+        Ok(consumer)
+    }
+
+    pub async fn write(&self, topic: &str, key: &str, value: &str) -> Result<()> {
+        let sent = self.producer.send(FutureRecord::to(topic).key(key).payload(value), PATIENCE).await;
+        sent.map(drop).map_err(|(error, _)| anyhow!("cannot write the record for {key:?} to {topic}: {error}"))
+    }
+
+    fn no_answer(&self) -> String {
+        format!("no broker answered at {} within {PATIENCE:?}", self.brokers())
+    }
+}

@@ -1,0 +1,205 @@
+-- Only states that rest are stored. The others show in the history.
+CREATE TYPE transaction_state AS ENUM (
+    'PENDING_PUBLISH', 'MESSAGE_PUBLISHED', 'PENDING_RETRY_PUBLISH', 'MAX_RETRIES_REACHED',
+    'COMPLETED_SUCCESS', 'COMPLETED_SUCCESS_CORRECTED', 'FATAL_ERROR', 'DISCARDED'
+);
+
+-- One row, which every commit reads and writes under one lock.
+CREATE TABLE ledger (
+    is_only_row     boolean PRIMARY KEY DEFAULT true CHECK (is_only_row),
+    machine_version integer NOT NULL,
+    last_sequence   bigint NOT NULL DEFAULT 0,
+    in_flight       bigint NOT NULL DEFAULT 0,
+    duplicates      bigint NOT NULL DEFAULT 0,
+    quarantined     bigint NOT NULL DEFAULT 0,
+    states          jsonb NOT NULL DEFAULT '{}',
+    -- The head of each queue, or null if it is empty. Scans start there, past the dead index entries before it.
+    first_ready     bigint,
+    next_wake_at    timestamptz,
+    next_outcome_at timestamptz
+);
+INSERT INTO ledger (machine_version) VALUES (1);
+
+-- Written once, so the payload and the search indexes cost nothing when a transaction moves.
+CREATE TABLE requests (
+    sequence        bigint PRIMARY KEY,
+    created_at      timestamptz NOT NULL,
+    id              uuid NOT NULL, -- It holds the sequence, and so needs no index.
+    machine_version integer NOT NULL,
+    rejected        boolean NOT NULL,
+    fingerprint     bytea NOT NULL,
+    request_id      text COLLATE "C" NOT NULL UNIQUE,
+    product_id      text COLLATE "C" NOT NULL,
+    correlation_id  text COLLATE "C", -- Null when it is the request id.
+    traceparent     text,
+    -- Bytes, because jsonb reorders members and refuses \u0000.
+    metadata        bytea,
+    payload         bytea
+);
+CREATE INDEX requests_by_product ON requests (product_id, sequence);
+CREATE INDEX requests_by_correlation ON requests (correlation_id, sequence) WHERE correlation_id IS NOT NULL;
+CREATE INDEX requests_by_time ON requests (created_at);
+
+-- Corrected payloads. Revision 1 is in requests.
+CREATE TABLE revisions (
+    sequence bigint NOT NULL,
+    revision integer NOT NULL CHECK (revision > 1),
+    payload  bytea NOT NULL,
+    PRIMARY KEY (sequence, revision)
+);
+
+-- Transactions that can still change, or that still hold a send lease.
+CREATE TABLE open_transactions (
+    sequence              bigint PRIMARY KEY,
+    updated_at            timestamptz NOT NULL,
+    timer                 timestamptz,
+    lease_until           timestamptz,
+    -- When to look at the row again. It may be early, so that an acknowledgement changes no indexed column.
+    wake_at               timestamptz CHECK ((wake_at IS NULL) = (timer IS NULL AND lease_until IS NULL)),
+    queue_place           bigint, -- Set while its command may go out. The lowest goes first.
+    lease_delivery        integer CHECK ((lease_delivery IS NULL) = (lease_until IS NULL)),
+    state                 transaction_state NOT NULL,
+    attempt               integer NOT NULL,
+    revision              integer NOT NULL,
+    delivery              integer NOT NULL,
+    revision_since        integer NOT NULL,
+    last_sent             integer NOT NULL,
+    transitions           integer NOT NULL,
+    outcomes              integer NOT NULL,
+    content_bytes         integer NOT NULL,
+    may_have_been_applied boolean NOT NULL,
+    has_turn              boolean NOT NULL,
+    is_parked             boolean NOT NULL, -- An index on state would have to be written at every transition.
+    product_id            text COLLATE "C" NOT NULL,
+    error                 jsonb,
+    history               text NOT NULL
+) WITH (fillfactor = 50, autovacuum_vacuum_scale_factor = 0.05);
+CREATE INDEX open_by_product ON open_transactions (product_id, sequence);
+CREATE INDEX open_by_wake_at ON open_transactions (wake_at) WHERE wake_at IS NOT NULL;
+CREATE INDEX open_by_queue_place ON open_transactions (queue_place) WHERE queue_place IS NOT NULL;
+CREATE INDEX open_parked ON open_transactions (sequence) WHERE is_parked;
+CREATE INDEX open_by_error ON open_transactions ((error ->> 'code'), sequence) WHERE error IS NOT NULL;
+
+-- A transaction moves here when it closes, and never changes again.
+CREATE TABLE closed_transactions (
+    sequence              bigint PRIMARY KEY,
+    updated_at            timestamptz NOT NULL,
+    state                 transaction_state NOT NULL CHECK (
+        state IN ('COMPLETED_SUCCESS', 'COMPLETED_SUCCESS_CORRECTED', 'FATAL_ERROR', 'DISCARDED')
+    ),
+    attempt               integer NOT NULL,
+    revision              integer NOT NULL,
+    delivery              integer NOT NULL,
+    revision_since        integer NOT NULL,
+    last_sent             integer NOT NULL,
+    transitions           integer NOT NULL,
+    outcomes              integer NOT NULL,
+    content_bytes         integer NOT NULL,
+    may_have_been_applied boolean NOT NULL,
+    error                 jsonb,
+    history               text NOT NULL
+);
+CREATE INDEX closed_by_state ON closed_transactions (state, sequence) WHERE state <> 'COMPLETED_SUCCESS';
+CREATE INDEX closed_by_error ON closed_transactions ((error ->> 'code'), sequence) WHERE error IS NOT NULL;
+
+-- A transaction's first few small entries are lines of its own history column. Every other entry is a row here, so
+-- that a long history is never rewritten.
+CREATE TABLE history_overflow (
+    sequence bigint NOT NULL,
+    number   integer NOT NULL,
+    line     text NOT NULL,
+    PRIMARY KEY (sequence, number)
+);
+
+-- Outcomes that the broker has not acknowledged.
+CREATE TABLE outbox (
+    sequence              bigint NOT NULL,
+    at                    timestamptz NOT NULL,
+    due_at                timestamptz, -- Null while an earlier outcome of the transaction is here.
+    number                integer NOT NULL,
+    state                 transaction_state NOT NULL,
+    attempt               integer NOT NULL,
+    revision              integer NOT NULL,
+    may_have_been_applied boolean,
+    error                 jsonb,
+    PRIMARY KEY (sequence, number)
+) WITH (autovacuum_vacuum_scale_factor = 0.05);
+CREATE INDEX outbox_by_due_at ON outbox (due_at) WHERE due_at IS NOT NULL;
+
+-- In these two the digest is part of a record's identity, because a topic that is made anew reuses its offsets.
+CREATE TABLE ignored_responses (
+    id          bigint GENERATED ALWAYS AS IDENTITY,
+    sequence    bigint NOT NULL,
+    at          timestamptz NOT NULL,
+    "offset"    bigint NOT NULL,
+    "partition" integer NOT NULL,
+    reason      text NOT NULL,
+    value       bytea NOT NULL,
+    digest      bytea NOT NULL GENERATED ALWAYS AS (sha256(value)) STORED,
+    PRIMARY KEY (sequence, id),
+    UNIQUE (sequence, "partition", "offset", digest)
+);
+
+CREATE TABLE quarantine (
+    id          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    at          timestamptz NOT NULL,
+    "offset"    bigint NOT NULL,
+    "partition" integer NOT NULL,
+    topic       text COLLATE "C" NOT NULL,
+    reason_code text NOT NULL,
+    reason      text NOT NULL,
+    key         bytea,
+    value       bytea,
+    digest      bytea NOT NULL GENERATED ALWAYS AS (sha256(coalesce(value, ''))) STORED,
+    UNIQUE (topic, "partition", "offset", digest)
+);
+
+-- Open and closed transactions as one table.
+CREATE VIEW transactions AS
+SELECT sequence, state, attempt, revision, delivery, revision_since, last_sent, transitions, outcomes, content_bytes,
+       may_have_been_applied, error, updated_at, history, timer, lease_delivery, lease_until, has_turn, is_parked
+FROM open_transactions
+UNION ALL
+SELECT sequence, state, attempt, revision, delivery, revision_since, last_sent, transitions, outcomes, content_bytes,
+       may_have_been_applied, error, updated_at, history, NULL::timestamptz, NULL::integer, NULL::timestamptz, false,
+       false
+FROM closed_transactions;
+
+-- A line is the JSON array [number, row, from, microseconds since 1970, attempt, revision, delivery, detail].
+-- "from" is null where the row leaves only one state.
+CREATE VIEW history_lines AS
+SELECT sequence, (line::json ->> 0)::integer AS number, line
+FROM transactions, string_to_table(rtrim(history, E'\n'), E'\n') AS line
+UNION ALL
+SELECT sequence, number, line
+FROM history_overflow;
+
+-- For people: SELECT * FROM history WHERE sequence = 41 ORDER BY number;
+CREATE VIEW history AS
+SELECT sequence, number,
+       timestamptz 'epoch' + (entry ->> 3)::bigint * interval '1 microsecond' AS at,
+       label AS "row", event, coalesce(entry ->> 2, from_state) AS from_state, to_state,
+       (entry ->> 4)::integer AS attempt, (entry ->> 5)::integer AS revision, (entry ->> 6)::integer AS delivery,
+       entry -> 7 AS detail
+FROM history_lines
+CROSS JOIN CAST(line AS jsonb) AS entry
+JOIN (VALUES
+    ('1',  NULL,                                'EV_PUBLISH_REQUESTED',            'NEW'),
+    ('2',  'NEW',                               'EV_VALIDATION_SUCCESS',           'PENDING_PUBLISH'),
+    ('3',  'NEW',                               'EV_VALIDATION_FAILURE',           'FATAL_ERROR'),
+    ('4',  'PENDING_PUBLISH',                   NULL,                              'MESSAGE_PUBLISHED'),
+    ('5',  'PENDING_PUBLISH',                   'EV_MESSAGE_SENT_TO_BROKER_FAIL',  'RETRYABLE_FAILURE'),
+    ('6',  'MESSAGE_PUBLISHED',                 'EV_RESPONSE_RECEIVED',            'PROCESSING_RESPONSE'),
+    ('7',  'MESSAGE_PUBLISHED',                 'EV_RESPONSE_TIMEOUT',             'RETRYABLE_FAILURE'),
+    ('8',  'PROCESSING_RESPONSE',               'EV_PROCESS_RESPONSE_SUCCESS',     'COMPLETED_SUCCESS'),
+    ('9',  'PROCESSING_RESPONSE',               'EV_PROCESS_RESPONSE_SUCCESS',     'COMPLETED_SUCCESS_CORRECTED'),
+    ('10', 'PROCESSING_RESPONSE',               'EV_PROCESS_RESPONSE_ERROR_RETRY', 'RETRYABLE_FAILURE'),
+    ('11', 'PROCESSING_RESPONSE',               'EV_PROCESS_RESPONSE_ERROR_FATAL', 'MAX_RETRIES_REACHED'),
+    ('12', 'RETRYABLE_FAILURE',                 NULL,                              'PENDING_RETRY_PUBLISH'),
+    ('13', 'RETRYABLE_FAILURE',                 NULL,                              'MAX_RETRIES_REACHED'),
+    ('14', 'PENDING_RETRY_PUBLISH',             'EV_RETRY_TIMER_EXPIRED',          'PENDING_PUBLISH'),
+    ('15', 'MAX_RETRIES_REACHED',               'EV_MANUAL_CORRECTION_APPLIED',    'MANUAL_CORRECTION_PENDING_PUBLISH'),
+    ('16', 'MANUAL_CORRECTION_PENDING_PUBLISH', NULL,                              'PENDING_PUBLISH'),
+    ('A1', NULL,                                'EV_RESPONSE_RECEIVED',            'PROCESSING_RESPONSE'),
+    ('A2', NULL,                                'EV_MANUAL_DISCARD',               'DISCARDED')
+) AS machine (label, from_state, event, to_state) ON label = entry ->> 1;
