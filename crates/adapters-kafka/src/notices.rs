@@ -6,7 +6,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rdkafka::{ClientContext, config::RDKafkaLogLevel, consumer::ConsumerContext, error::KafkaError};
+use rdkafka::{
+    ClientContext,
+    config::RDKafkaLogLevel,
+    consumer::{BaseConsumer, ConsumerContext, Rebalance},
+    error::KafkaError,
+};
 
 const QUIET: Duration = Duration::from_secs(30);
 
@@ -42,4 +47,14 @@ impl ClientContext for Notices {
     }
 }
 
-impl ConsumerContext for Notices {}
+impl ConsumerContext for Notices {
+    fn post_rebalance(&self, _: &BaseConsumer<Self>, rebalance: &Rebalance<'_>) {
+        let Rebalance::Assign(assigned) = rebalance else { return };
+        let assigned = assigned.elements();
+        // Each consumer reads one topic.
+        if let Some(first) = assigned.first() {
+            let partitions: Vec<_> = assigned.iter().map(|each| each.partition()).collect();
+            tracing::info!(topic = first.topic(), ?partitions, "partitions assigned");
+        }
+    }
+}

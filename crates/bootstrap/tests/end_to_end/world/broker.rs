@@ -1,0 +1,146 @@
+//! The embedded broker, or Apache Kafka when `TEST_ON_APACHE_KAFKA` is set.
+
+use std::{
+    fs,
+    net::TcpListener,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::{LazyLock, mpsc},
+    time::Duration,
+};
+
+use rdkafka::{
+    ClientConfig,
+    admin::{AdminClient, AdminOptions, NewTopic, TopicReplication},
+    consumer::{BaseConsumer, Consumer},
+};
+use rustix::process::Signal;
+use sppd_sync::EmbeddedBroker;
+
+use super::{Process, Settings, in_repository, wait_until};
+
+pub enum Broker {
+    Embedded(EmbeddedBroker),
+    SharedKafka(u16),
+    OwnKafka(Node),
+}
+
+pub struct Node {
+    folder: PathBuf,
+    port: u16,
+    process: Process,
+}
+
+/// A node ends with the thread that started it, so this one is started by a thread that outlives every test.
+static SHARED_PORT: LazyLock<Option<u16>> = LazyLock::new(|| {
+    let (started, port) = mpsc::channel();
+    std::thread::spawn(move || {
+        let node = Node::new("shared");
+        started.send(node.port).unwrap();
+        loop {
+            std::thread::park();
+        }
+    });
+    port.recv().ok()
+});
+
+pub fn kafka_script() -> Command {
+    Command::new(in_repository("crates/bootstrap/scripts/kafka"))
+}
+
+fn is_apache_kafka_wanted() -> bool {
+    std::env::var_os("TEST_ON_APACHE_KAFKA").is_some()
+}
+
+impl Broker {
+    pub fn shared() -> Self {
+        if is_apache_kafka_wanted() { Self::apache_kafka() } else { Self::embedded() }
+    }
+
+    /// One that the test may stop.
+    pub fn own() -> Self {
+        let name = std::thread::current().name().unwrap().replace(':', "-");
+        if is_apache_kafka_wanted() { Self::OwnKafka(Node::new(&name)) } else { Self::embedded() }
+    }
+
+    pub fn apache_kafka() -> Self {
+        Self::SharedKafka(SHARED_PORT.expect("Apache Kafka did not start"))
+    }
+
+    pub fn embedded() -> Self {
+        Self::Embedded(EmbeddedBroker::start().unwrap())
+    }
+
+    pub fn address(&self) -> String {
+        match self {
+            Self::Embedded(broker) => broker.address(),
+            Self::SharedKafka(port) | Self::OwnKafka(Node { port, .. }) => format!("127.0.0.1:{port}"),
+        }
+    }
+
+    pub fn create_topic(&self, name: &str, partitions: i32, settings: Settings) {
+        if let Self::Embedded(broker) = self {
+            assert!(settings.is_empty(), "the embedded broker's topics have no settings");
+            return broker.create_topic(name, partitions).unwrap();
+        }
+        let admin: AdminClient<_> = client(&self.address()).create().unwrap();
+        let topic =
+            NewTopic { config: settings.to_vec(), ..NewTopic::new(name, partitions, TopicReplication::Fixed(1)) };
+        let options = AdminOptions::new().operation_timeout(Some(Duration::from_secs(60)));
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        runtime.block_on(admin.create_topics([&topic], &options)).unwrap().remove(0).unwrap();
+        let leads = |partition| admin.inner().fetch_watermarks(name, partition, Duration::from_secs(1)).is_ok();
+        wait_until("the topic's leaders", || (0..partitions).all(leads));
+    }
+
+    pub fn stop(&mut self) {
+        match self {
+            Self::Embedded(broker) => broker.cluster().broker_down(1).unwrap(),
+            Self::OwnKafka(node) => {
+                node.process.signal(Signal::TERM);
+                node.process.await_exit();
+            }
+            Self::SharedKafka(_) => panic!("other tests are using this broker"),
+        }
+    }
+
+    pub fn resume(&mut self) {
+        match self {
+            Self::Embedded(broker) => broker.cluster().broker_up(1).unwrap(),
+            Self::OwnKafka(node) => node.process = Node::launch(&node.folder, node.port),
+            Self::SharedKafka(_) => panic!("other tests are using this broker"),
+        }
+    }
+}
+
+impl Node {
+    fn new(name: &str) -> Self {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("kafka").join(name);
+        fs::remove_dir_all(&folder).ok();
+        fs::create_dir_all(&folder).unwrap();
+        // Below the ports that the kernel hands out, so that no client takes it during a restart.
+        let is_free = |port| TcpListener::bind(("127.0.0.1", port)).is_ok();
+        let port =
+            std::iter::repeat_with(|| fastrand::u16(20_000..30_000)).find(|&port| is_free(port) && is_free(port + 1));
+        let port = port.unwrap();
+        Self { process: Self::launch(&folder, port), folder, port }
+    }
+
+    fn launch(folder: &Path, port: u16) -> Process {
+        let mut command = kafka_script();
+        command.arg("broker").arg(folder).arg(port.to_string());
+        let mut process = Process::start(command, folder);
+        process.await_output("Apache Kafka is starting");
+        let probe: BaseConsumer = client(&format!("127.0.0.1:{port}")).create().unwrap();
+        let is_up =
+            || probe.fetch_metadata(None, Duration::from_secs(1)).is_ok_and(|found| !found.brokers().is_empty());
+        wait_until("Apache Kafka to start", is_up);
+        process
+    }
+}
+
+pub fn client(address: &str) -> ClientConfig {
+    let mut config = ClientConfig::new();
+    config.set("bootstrap.servers", address).set("reconnect.backoff.max.ms", "200").set("fetch.error.backoff.ms", "50");
+    config
+}

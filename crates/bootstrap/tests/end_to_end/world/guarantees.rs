@@ -1,0 +1,91 @@
+//! What must hold at the end of every test, whatever it did.
+
+use std::{collections::HashMap, fs};
+
+use serde_json::Value;
+
+use super::{OPERATOR, Seen, VIEWER, World, in_repository, text};
+
+/// Each query finds the rows that break a rule.
+const STORED: [(&str, &str); 5] = [
+    (
+        "a history is one unbroken chain",
+        "SELECT * FROM (
+            SELECT *, lag(to_state) OVER chain AS previous, row_number() OVER chain AS place
+            FROM history WINDOW chain AS (PARTITION BY sequence ORDER BY number)
+         ) AS entry WHERE from_state IS DISTINCT FROM previous OR number <> place",
+    ),
+    (
+        "a request has a transaction, which stands where its history ends",
+        "SELECT sequence FROM requests LEFT JOIN transactions AS t USING (sequence)
+         LEFT JOIN (SELECT DISTINCT ON (sequence) * FROM history ORDER BY sequence, number DESC) AS last USING (sequence)
+         WHERE (t.state::text, t.transitions) IS DISTINCT FROM (to_state, number) OR t.state IS NULL",
+    ),
+    (
+        "the counts by state are exact",
+        "SELECT * FROM (SELECT state::text AS key, count(*) FROM transactions GROUP BY 1) AS counted
+         FULL JOIN (SELECT key, value::bigint FROM ledger, jsonb_each_text(states)) AS kept USING (key)
+         WHERE coalesce(count, 0) <> coalesce(value, 0)",
+    ),
+    (
+        "the ledger's other figures are exact",
+        "SELECT * FROM ledger WHERE (in_flight, quarantined, first_ready, next_wake_at, next_outcome_at) IS DISTINCT FROM (
+            (SELECT count(*) FROM open_transactions WHERE state = 'MESSAGE_PUBLISHED' OR lease_until IS NOT NULL),
+            (SELECT count(*) FROM quarantine), (SELECT min(queue_place) FROM open_transactions),
+            (SELECT min(wake_at) FROM open_transactions), (SELECT min(due_at) FROM outbox))",
+    ),
+    (
+        "a product's oldest open transaction has the turn, and no other",
+        "SELECT * FROM (
+            SELECT sequence, has_turn, min(sequence) OVER (PARTITION BY product_id) FROM open_transactions
+         ) AS open WHERE has_turn <> (sequence = min)",
+    ),
+];
+
+pub fn check(world: &World) {
+    if !world.select("SELECT FROM pg_tables WHERE schemaname = 'public' AND tablename = 'ledger'").is_empty() {
+        for (rule, query) in STORED {
+            assert_eq!(world.select(query), [] as [Value; 0], "{rule}");
+        }
+    }
+    let (commands, outcomes) = (world.parties.commands(), world.parties.outcomes());
+    check_records(&commands, "command", "messageId");
+    check_records(&outcomes, "outcome", "eventId");
+
+    let mut latest = HashMap::new();
+    for command in &commands {
+        let version = (command["sequence"].as_u64(), command["revision"].as_u64());
+        assert!(latest.insert(&command.key, version) <= Some(version), "out of order: {}", command.raw);
+    }
+    check_logs(world);
+}
+
+fn check_records(records: &[Seen], kind: &str, id: &str) {
+    let mut schema: Value =
+        serde_json::from_slice(&fs::read(in_repository(&format!("docs/schemas/{kind}.schema.json"))).unwrap()).unwrap();
+    // The published schema allows fields to be added. Here, a field that it lacks is a fault.
+    schema["additionalProperties"] = false.into();
+    let schema = jsonschema::options().should_validate_formats(true).build(&schema).unwrap();
+
+    let mut first = HashMap::new();
+    for record in records {
+        schema.validate(record).unwrap_or_else(|error| panic!("{error} in {}", record.raw));
+        assert_eq!(record.key, text(&record["productId"]));
+        assert_eq!(
+            (record.headers["content-type"].as_str(), record.headers["traceparent"].len()),
+            ("application/json", 55)
+        );
+        assert_eq!(*first.entry(text(&record[id])).or_insert(&record.raw), &record.raw, "a repeat must be the same");
+    }
+}
+
+fn check_logs(world: &World) {
+    let files = fs::read_dir(&world.folder).unwrap().map(|entry| entry.unwrap().path());
+    for log in files.filter(|path| path.extension().is_some_and(|extension| extension == "log")) {
+        for line in fs::read_to_string(log).unwrap().lines() {
+            let is_error = line.contains(r#""level":"ERROR""#) || line.contains("panicked");
+            assert!(!is_error || world.expected_error.is_some_and(|expected| line.contains(expected)), "{line}");
+            assert!(!line.contains(OPERATOR) && !line.contains(VIEWER), "{line}");
+        }
+    }
+}

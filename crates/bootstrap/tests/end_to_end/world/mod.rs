@@ -1,0 +1,165 @@
+//! A database, four topics, replicas of the service, and the two parties.
+
+mod broker;
+mod guarantees;
+mod parties;
+mod process;
+mod replica;
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+pub use broker::{Broker, kafka_script};
+use diesel::{Connection, PgConnection, RunQueryDsl, connection::SimpleConnection, dsl::sql, sql_types::Text};
+pub use parties::{Answer, Parties, Seen};
+pub use process::{Process, binary};
+pub use replica::{OPERATOR, Replica, Reply, VIEWER};
+use serde_json::{Value, json};
+use sppd_sync::{EmbeddedBroker, PrivatePostgres};
+use tempfile::TempDir;
+
+pub type Settings<'a> = &'a [(&'a str, &'a str)];
+
+pub const ROLES: [&str; 4] = ["requests", "commands", "responses", "outcomes"];
+pub const PARTITIONS: i32 = 4;
+
+/// Only a failing test waits this long.
+const PATIENCE: Duration = Duration::from_secs(150);
+
+#[track_caller]
+pub fn wait_for<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(found) = found() {
+            return found;
+        }
+        assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(15));
+    }
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    wait_for(what, || holds().then_some(()));
+}
+
+pub fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("{value} is not a string"))
+}
+
+/// One field of each item.
+pub fn column<'a>(items: impl IntoIterator<Item = &'a Value>, field: &str) -> Value {
+    items.into_iter().map(|item| item[field].clone()).collect()
+}
+
+pub struct World {
+    pub parties: Parties,
+    pub broker: Broker,
+    pub postgres: PrivatePostgres,
+    pub folder: TempDir,
+    settings: BTreeMap<String, String>,
+    /// Log lines of level ERROR fail the test, unless they hold this.
+    pub expected_error: Option<&'static str>,
+}
+
+impl World {
+    pub fn new(settings: Settings) -> Self {
+        Self::on(Broker::shared(), settings, PARTITIONS, &[])
+    }
+
+    /// The command topic gets `partitions` and `topic_settings`.
+    pub fn on(broker: Broker, settings: Settings, partitions: i32, topic_settings: Settings) -> Self {
+        let (postgres, name) = (PrivatePostgres::start().unwrap(), format!("test-{:x}", fastrand::u64(..)));
+        for role in ROLES {
+            let (partitions, settings) =
+                if role == "commands" { (partitions, topic_settings) } else { (PARTITIONS, &[][..]) };
+            broker.create_topic(&format!("{name}.{role}"), partitions, settings);
+        }
+        let tokens = json!([
+            { "name": "ana", "role": "operator", "token": OPERATOR },
+            { "name": "vic", "role": "viewer", "token": VIEWER },
+        ]);
+        let (url, brokers, tokens) = (postgres.url(), broker.address(), tokens.to_string());
+        let usual = [
+            ("database.url", url.as_str()),
+            ("kafka.brokers", &brokers),
+            ("kafka.group_id", &name),
+            ("auth.tokens", &tokens),
+            ("http.listen", "127.0.0.1:0"),
+            ("log.format", "json"),
+            // No timer fires unless the test asks for it.
+            ("retry.response_timeout", "1h"),
+            ("retry.initial_backoff", "10ms"),
+        ];
+        let topics = ROLES.map(|role| (format!("kafka.topics.{role}"), format!("{name}.{role}")));
+        let quick =
+            EmbeddedBroker::PROPERTIES.map(|(name, value)| (format!("kafka.properties.{name}"), value.to_owned()));
+        let given = usual.iter().chain(settings).map(|&(name, value)| (name.to_owned(), value.to_owned()));
+        let settings = topics.into_iter().chain(quick).chain(given).collect();
+        let (parties, folder) = (Parties::new(&brokers, &name), TempDir::new().unwrap());
+        Self { parties, broker, postgres, folder, settings, expected_error: None }
+    }
+
+    /// Runs the binary with the world's settings in its environment.
+    pub fn run(&self, arguments: &[&str], overrides: Settings) -> Process {
+        let settings =
+            self.settings.iter().map(|(name, value)| (name.as_str(), value.as_str())).chain(overrides.iter().copied());
+        let variable = |name: &str| format!("SPPD_SYNC__{}", name.replace('.', "__").to_uppercase());
+        let mut command = binary();
+        command.args(arguments).envs(settings.map(|(name, value)| (variable(name), value)));
+        Process::start(command, self.folder.path())
+    }
+
+    /// A replica that is ready.
+    pub fn start(&self) -> Replica {
+        self.start_with(&[])
+    }
+
+    pub fn start_with(&self, overrides: Settings) -> Replica {
+        let replica = Replica::new(self.run(&["serve"], overrides));
+        wait_until("readiness", || replica.is_ready());
+        replica
+    }
+
+    /// Replicas that have shared out the partitions, so that each takes part.
+    pub fn start_many<const N: usize>(&self) -> [Replica; N] {
+        let replicas = [(); N].map(|()| self.run(&["serve"], &[])).map(Replica::new);
+        for role in ["requests", "responses"] {
+            wait_until("every replica to have partitions", || {
+                let shares = replicas.each_ref().map(|replica| replica.partitions(&self.parties.topic(role)));
+                !shares.contains(&0) && shares.iter().sum::<usize>() == PARTITIONS as usize
+            });
+        }
+        replicas
+    }
+
+    /// The rows of a query, as JSON objects.
+    pub fn select(&self, query: &str) -> Vec<Value> {
+        let query = format!("SELECT row_to_json(found)::text FROM ({query}) AS found");
+        let rows: Vec<String> = sql::<Text>(&query).load(&mut self.connect()).unwrap();
+        rows.iter().map(|row| serde_json::from_str(row).unwrap()).collect()
+    }
+
+    pub fn execute(&self, statements: &str) {
+        self.connect().batch_execute(statements).unwrap();
+    }
+
+    pub fn connect(&self) -> PgConnection {
+        PgConnection::establish(&self.postgres.url()).unwrap()
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            guarantees::check(self);
+        }
+    }
+}

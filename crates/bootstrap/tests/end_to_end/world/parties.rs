@@ -1,0 +1,234 @@
+//! SPPD and Power Street, as a test scripts them. A thread keeps every command and outcome.
+
+use std::{
+    collections::BTreeMap,
+    ops::Deref,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use rdkafka::{
+    Message, Offset, TopicPartitionList,
+    consumer::{BaseConsumer, CommitMode, Consumer},
+    message::{BorrowedMessage, Headers},
+    producer::{BaseRecord, DefaultProducerContext, Producer as _, ThreadedProducer},
+};
+use serde_json::{Value, json};
+
+use super::{PARTITIONS, broker::client, wait_for};
+
+type Producer = ThreadedProducer<DefaultProducerContext>;
+type Script = Box<dyn FnMut(&Seen) -> Option<Answer> + Send>;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Answer {
+    Success,
+    Retryable,
+    Fatal,
+}
+
+/// A command or an outcome.
+#[derive(Clone, Debug)]
+pub struct Seen {
+    pub partition: i32,
+    pub key: String,
+    pub headers: BTreeMap<String, String>,
+    pub raw: String,
+    pub json: Value,
+}
+
+pub struct Parties {
+    address: String,
+    prefix: String,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    producer: Producer,
+    commands: Mutex<Vec<Seen>>,
+    outcomes: Mutex<Vec<Seen>>,
+    power_street: Mutex<Script>,
+}
+
+impl Parties {
+    pub fn new(address: &str, prefix: &str) -> Self {
+        let shared = Arc::new(Shared {
+            producer: producer(address, "none"),
+            commands: Mutex::default(),
+            outcomes: Mutex::default(),
+            power_street: Mutex::new(Box::new(|_| None)),
+        });
+        let parties = Self { address: address.to_owned(), prefix: prefix.to_owned(), shared };
+        parties.listen();
+        parties
+    }
+
+    pub fn topic(&self, role: &str) -> String {
+        format!("{}.{role}", self.prefix)
+    }
+
+    /// Sends a request with a small payload.
+    pub fn request(&self, request_id: &str, product_id: &str) {
+        self.request_with(request_id, product_id, &json!({ "name": request_id, "price": 1 }).to_string());
+    }
+
+    pub fn request_with(&self, request_id: &str, product_id: &str, payload: &str) {
+        let value = format!(
+            r#"{{"requestId":"{request_id}","productId":"{product_id}","correlationId":"for-{request_id}","payload":{payload}}}"#
+        );
+        self.write(BaseRecord::to(&self.topic("requests")).key(product_id.as_bytes()).payload(value.as_bytes()));
+    }
+
+    pub fn write_to(&self, role: &str, partition: i32, value: impl AsRef<[u8]>) {
+        self.write(BaseRecord::to(&self.topic(role)).partition(partition).payload(value.as_ref()));
+    }
+
+    pub fn write(&self, record: BaseRecord<'_, [u8], [u8]>) {
+        self.shared.producer.send(record).map_err(|(error, _)| error).unwrap();
+    }
+
+    /// Returns when the broker has all that was written.
+    pub fn flush(&self) {
+        self.shared.producer.flush(Duration::from_secs(60)).unwrap();
+    }
+
+    pub fn write_compressed(&self, codec: &str, value: &str) {
+        let producer = producer(&self.address, codec);
+        producer.send(BaseRecord::<(), _>::to(&self.topic("requests")).payload(value)).unwrap();
+        producer.flush(Duration::from_secs(60)).unwrap();
+    }
+
+    /// From now on, Power Street answers each command as `script` says.
+    pub fn power_street(&self, script: impl FnMut(&Seen) -> Option<Answer> + Send + 'static) {
+        *self.shared.power_street.lock().unwrap() = Box::new(script);
+    }
+
+    /// All on one partition, so that they are handled in this order.
+    pub fn answer(&self, command: &Seen, answer: Answer) {
+        self.write_to("responses", 0, answer.to(command));
+    }
+
+    pub fn commands(&self) -> Vec<Seen> {
+        self.shared.commands.lock().unwrap().clone()
+    }
+
+    pub fn command_count(&self) -> usize {
+        self.shared.commands.lock().unwrap().len()
+    }
+
+    pub fn outcomes(&self) -> Vec<Seen> {
+        self.shared.outcomes.lock().unwrap().clone()
+    }
+
+    /// The `nth` command of a request, from 1, not counting repeats.
+    #[track_caller]
+    pub fn command(&self, request_id: &str, nth: usize) -> Seen {
+        nth_of(&self.shared.commands, request_id, nth)
+    }
+
+    #[track_caller]
+    pub fn outcome(&self, request_id: &str, nth: usize) -> Seen {
+        nth_of(&self.shared.outcomes, request_id, nth)
+    }
+
+    /// Sets the group's offsets back to the start. No replica may be running.
+    pub fn rewind(&self) {
+        let consumer: BaseConsumer = client(&self.address).set("group.id", &self.prefix).create().unwrap();
+        let mut start = TopicPartitionList::new();
+        for role in ["requests", "responses"] {
+            start.add_partition_range(&self.topic(role), 0, PARTITIONS - 1);
+        }
+        start.set_all_offsets(Offset::Offset(0)).unwrap();
+        wait_for("the group to be empty", || consumer.commit(&start, CommitMode::Sync).ok());
+    }
+
+    fn listen(&self) {
+        let mut config = client(&self.address);
+        config.set("group.id", "parties").set("enable.auto.commit", "false").set("fetch.wait.max.ms", "5");
+        let consumer: BaseConsumer = config.create().unwrap();
+        let mut all = TopicPartitionList::new();
+        for topic in [self.topic("commands"), self.topic("outcomes")] {
+            let metadata = consumer.fetch_metadata(Some(&topic), Duration::from_secs(60)).unwrap();
+            all.add_partition_range(&topic, 0, metadata.topics()[0].partitions().len() as i32 - 1);
+        }
+        all.set_all_offsets(Offset::Offset(0)).unwrap();
+        consumer.assign(&all).unwrap();
+
+        let (shared, responses) = (Arc::downgrade(&self.shared), self.topic("responses"));
+        std::thread::spawn(move || {
+            while let Some(shared) = shared.upgrade() {
+                let Some(Ok(record)) = consumer.poll(Duration::from_millis(50)) else { continue };
+                let seen = Seen::from(&record);
+                if record.topic().ends_with("outcomes") {
+                    shared.outcomes.lock().unwrap().push(seen);
+                    continue;
+                }
+                // The script runs before the test can see the command, so a later script is never applied to it.
+                let mut commands = shared.commands.lock().unwrap();
+                if let Some(answer) = shared.power_street.lock().unwrap()(&seen) {
+                    let (partition, value) = (fastrand::i32(0..PARTITIONS), answer.to(&seen));
+                    shared
+                        .producer
+                        .send(BaseRecord::<(), _>::to(&responses).partition(partition).payload(&value))
+                        .unwrap();
+                }
+                commands.push(seen);
+            }
+        });
+    }
+}
+
+fn producer(address: &str, codec: &str) -> Producer {
+    let mut config = client(address);
+    config.set("enable.idempotence", "true").set("linger.ms", "0").set("compression.codec", codec);
+    config.set("message.max.bytes", "1048000").set("batch.size", "16384").create().unwrap()
+}
+
+#[track_caller]
+fn nth_of(records: &Mutex<Vec<Seen>>, request_id: &str, nth: usize) -> Seen {
+    wait_for(&format!("record {nth} of {request_id}"), || {
+        let records = records.lock().unwrap();
+        let mut distinct: Vec<&Seen> = Vec::new();
+        for seen in records.iter().filter(|seen| seen["requestId"] == request_id) {
+            if distinct.iter().all(|earlier| earlier.raw != seen.raw) {
+                distinct.push(seen);
+            }
+        }
+        distinct.get(nth - 1).copied().cloned()
+    })
+}
+
+impl Answer {
+    pub fn to(self, command: &Seen) -> String {
+        let (status, error) = match self {
+            Self::Success => ("SUCCESS", Value::Null),
+            Self::Retryable => ("RETRYABLE_ERROR", json!({ "code": "BUSY" })),
+            Self::Fatal => {
+                ("FATAL_ERROR", json!({ "code": "UNKNOWN_UNIT", "message": "Unidad no válida", "field": "/unit" }))
+            }
+        };
+        json!({ "messageId": command["messageId"], "status": status, "error": error }).to_string()
+    }
+}
+
+impl From<&BorrowedMessage<'_>> for Seen {
+    fn from(record: &BorrowedMessage<'_>) -> Self {
+        let text = |bytes: Option<&[u8]>| String::from_utf8_lossy(bytes.unwrap_or_default()).into_owned();
+        let headers = record
+            .headers()
+            .iter()
+            .flat_map(|all| all.iter())
+            .map(|each| (each.key.to_owned(), text(each.value)))
+            .collect();
+        let (key, raw) = (text(record.key()), text(record.payload()));
+        Self { partition: record.partition(), key, headers, json: serde_json::from_str(&raw).unwrap_or_default(), raw }
+    }
+}
+
+impl Deref for Seen {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        &self.json
+    }
+}

@@ -1,0 +1,161 @@
+//! One running `sppd-sync serve`, seen through its API and its log. Dropping it kills it.
+
+use std::ops::Deref;
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+use ureq::{Agent, AsSendBody, http};
+
+use super::{Process, Settings, text, wait_for, wait_until};
+
+pub const OPERATOR: &str = "the-operator-token-of-the-test-suite";
+pub const VIEWER: &str = "the-viewer-token-of-the-same-test-suite";
+
+pub struct Replica {
+    pub process: Process,
+    pub address: String,
+    agent: Agent,
+}
+
+#[derive(Debug)]
+pub struct Reply {
+    pub status: u16,
+    pub headers: http::HeaderMap,
+    pub raw: String,
+    pub json: Value,
+}
+
+impl Replica {
+    pub fn new(mut process: Process) -> Self {
+        process.await_output("\"listening\"");
+        let agent = Agent::config_builder().http_status_as_error(false).proxy(None).build().new_agent();
+        let mut replica = Self { process, address: String::new(), agent };
+        replica.address =
+            wait_for("the address", || Some(replica.logged("listening").pop()?["address"].as_str()?.to_owned()));
+        replica
+    }
+
+    pub fn logged(&self, message: &str) -> Vec<Value> {
+        let output = self.process.output();
+        let lines = output.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        lines.filter(|line| line["message"] == message).collect()
+    }
+
+    pub fn partitions(&self, topic: &str) -> usize {
+        let latest = self.logged("partitions assigned").into_iter().rfind(|line| line["topic"] == topic);
+        latest.map_or(0, |line| serde_json::from_str::<Vec<i32>>(text(&line["partitions"])).unwrap().len())
+    }
+
+    /// Sends SIGTERM, and expects a clean exit.
+    pub fn stop(mut self) {
+        self.process.signal(Signal::TERM);
+        assert!(self.process.await_exit().success());
+    }
+
+    pub fn call(&self, method: &str, path: &str, headers: Settings, body: impl AsSendBody) -> Reply {
+        let request = http::Request::builder().method(method).uri(format!("http://{}{path}", self.address));
+        let request = headers.iter().fold(request, |request, &(name, value)| request.header(name, value));
+        let (head, mut body) = self.agent.run(request.body(body).unwrap()).unwrap().into_parts();
+        let raw = body.read_to_string().unwrap();
+        Reply {
+            status: head.status.as_u16(),
+            headers: head.headers,
+            json: serde_json::from_str(&raw).unwrap_or_default(),
+            raw,
+        }
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.call("GET", "/health/ready", &[], ()).status == 200
+    }
+
+    /// A path under `/api/v1`.
+    pub fn get(&self, path: &str) -> Reply {
+        self.call("GET", &format!("/api/v1{path}"), &[("authorization", &format!("Bearer {VIEWER}"))], ())
+    }
+
+    /// Every item of a list, following its cursor.
+    pub fn list(&self, path: &str) -> Vec<Value> {
+        let (mut items, mut cursor) = (Vec::new(), String::new());
+        loop {
+            let page = self.get(&format!("{path}{}cursor={cursor}", if path.contains('?') { '&' } else { '?' }));
+            assert_eq!(page.status, 200, "{}", page.raw);
+            items.extend_from_slice(page["items"].as_array().unwrap());
+            let Some(next) = page["nextCursor"].as_str() else { return items };
+            next.clone_into(&mut cursor);
+        }
+    }
+
+    pub fn find(&self, request_id: &str) -> Option<Reply> {
+        let found = self.list(&format!("/transactions?requestId={request_id}")).pop()?;
+        Some(self.get(&format!("/transactions/{}", text(&found["id"]))))
+    }
+
+    #[track_caller]
+    pub fn await_state(&self, request_id: &str, state: &str) -> Reply {
+        self.await_transaction(request_id, |transaction| transaction["state"] == state)
+    }
+
+    #[track_caller]
+    pub fn await_transaction(&self, request_id: &str, holds: impl Fn(&Value) -> bool) -> Reply {
+        wait_for(&format!("a change of {request_id}"), || self.find(request_id).filter(|reply| holds(reply)))
+    }
+
+    #[track_caller]
+    pub fn await_stat(&self, pointer: &str, count: usize) {
+        wait_until(&format!("{pointer} to be {count}"), || self.get("/stats").pointer(pointer) == Some(&json!(count)));
+    }
+
+    /// Nothing is in flight, and the broker has every outcome.
+    #[track_caller]
+    pub fn await_quiet(&self) {
+        wait_until("quiet", || {
+            let stats = self.get("/stats");
+            stats["inFlight"] == 0 && stats["unsentOutcomes"] == 0
+        });
+    }
+
+    pub fn history(&self, request_id: &str) -> Vec<Value> {
+        self.list(&format!("/transactions/{}/history", text(&self.find(request_id).unwrap()["id"])))
+    }
+
+    /// The labels of the rows taken.
+    pub fn rows(&self, request_id: &str) -> String {
+        self.history(request_id).iter().map(|entry| text(&entry["row"])).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Acts on the transaction as it was when `seen` was read.
+    pub fn act(&self, seen: &Reply, action: &str, body: &str) -> Reply {
+        let headers = [("authorization", &*format!("Bearer {OPERATOR}")), ("if-match", seen.header("etag"))];
+        self.call("POST", &format!("/api/v1/transactions/{}/{action}", text(&seen["id"])), &headers, body)
+    }
+
+    pub fn correct(&self, seen: &Reply, payload: &str) -> Reply {
+        self.act(seen, "corrections", &format!(r#"{{"reason": "fixed", "payload": {payload}}}"#))
+    }
+
+    pub fn discard(&self, seen: &Reply) -> Reply {
+        self.act(seen, "discard", r#"{"reason": "withdrawn"}"#)
+    }
+}
+
+impl Reply {
+    pub fn header(&self, name: &str) -> &str {
+        self.headers[name].to_str().unwrap()
+    }
+
+    #[track_caller]
+    pub fn assert_problem(&self, status: u16, code: &str, detail: &str) {
+        assert_eq!((self.status, self["code"].as_str()), (status, Some(code)), "{}", self.raw);
+        assert_eq!((self.header("content-type"), &self["status"]), ("application/problem+json", &json!(status)));
+        assert!(text(&self["detail"]).contains(detail), "{}", self.raw);
+    }
+}
+
+impl Deref for Reply {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        &self.json
+    }
+}

@@ -1,0 +1,6 @@
+//! The machine, held against the customer's table and the rules that go with it.
+
+mod pairs;
+mod rules;
+mod run;
+mod sequences;

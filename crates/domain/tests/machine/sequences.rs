@@ -1,0 +1,122 @@
+//! Random sequences of events, from a fixed seed. `PROPTEST_RNG_SEED` tries another.
+
+use std::time::Duration;
+
+use proptest::{prelude::*, test_runner::RngSeed};
+use sppd_sync_domain::*;
+
+use crate::run::*;
+
+#[derive(Clone, Debug)]
+enum Happening {
+    Claim,
+    /// Counts back through the leases taken so far.
+    Hear(usize, BrokerAnswer),
+    /// Counts back from one past the current delivery.
+    Respond(u32, fn(&Run, u32) -> Input),
+    Pass(u64),
+    Operate(Input),
+}
+
+fn happening() -> impl Strategy<Value = Happening> {
+    let answer = prop_oneof![
+        3 => Just(BrokerAnswer::Acknowledged),
+        1 => Just(BrokerAnswer::Refused("no".into())),
+        1 => Just(BrokerAnswer::TimedOut("slow".into())),
+        1 => Just(BrokerAnswer::Abandoned),
+    ];
+    let status = prop_oneof![
+        1 => Just(Run::success as fn(&Run, u32) -> Input),
+        6 => Just(Run::retryable as _),
+        4 => Just(Run::fatal as _),
+    ];
+    let action = prop_oneof![
+        5 => Just(edit()),
+        5 => Just(plain_retry()),
+        2 => Just(Input::Correction(signature(), NewPayload::Invalid(failure()))),
+        1 => Just(Input::Discard(signature())),
+    ];
+    prop_oneof![
+        Just(Happening::Claim),
+        (0..2usize, answer).prop_map(|(back, answer)| Happening::Hear(back, answer)),
+        (0..4u32, status).prop_map(|(back, status)| Happening::Respond(back, status)),
+        (0..40u64).prop_map(Happening::Pass),
+        action.prop_map(Happening::Operate),
+    ]
+}
+
+fn play(happenings: Vec<Happening>, mut after_each: impl FnMut(&Run, &Run)) -> Run {
+    let (mut run, mut leases) = (Run::start(None), Vec::new());
+    for happening in happenings {
+        let before = run.clone();
+        match happening {
+            Happening::Claim => leases.extend(run.claim()),
+            Happening::Hear(back, answer) => drop(leases.iter().nth_back(back).map(|&lease| run.hear(lease, answer))),
+            Happening::Respond(back, status) => {
+                drop(run.give(status(&run, (run.transaction.delivery + 1).saturating_sub(back))));
+            }
+            Happening::Pass(seconds) => drop(run.pass(Duration::from_secs(seconds))),
+            Happening::Operate(action) => drop(run.give(action)),
+        }
+        after_each(&before, &run);
+    }
+    run
+}
+
+fn config() -> ProptestConfig {
+    let default = ProptestConfig::default();
+    let rng_seed = if default.rng_seed == RngSeed::Random { RngSeed::Fixed(1) } else { default.rng_seed };
+    ProptestConfig { cases: 1000, rng_seed, failure_persistence: None, ..default }
+}
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn the_history_is_one_chain_and_accounts_for_every_counter(happenings in prop::collection::vec(happening(), 0..120)) {
+        let Run { transaction, history, outcomes, .. } = play(happenings, |_, _| {});
+        for (pair, number) in history.windows(2).zip(2..) {
+            prop_assert_eq!((pair[1].from, pair[1].number), (Some(pair[0].row.to), number));
+            prop_assert!(pair[1].row.from.contains(&pair[0].row.to));
+        }
+        prop_assert_eq!(history.last().unwrap().row.to, transaction.state);
+
+        let is_attempt = |entry: &&Entry| entry.row.to == State::PendingPublish;
+        let since_correction = history.iter().rev().take_while(|entry| entry.row.label != "15");
+        prop_assert_eq!(history.iter().filter(is_attempt).count(), transaction.delivery as usize);
+        prop_assert_eq!(since_correction.filter(is_attempt).count(), transaction.attempt as usize);
+        let edits = history.iter().filter(|entry| entry.detail.previous_revision.is_some()).count();
+        prop_assert_eq!(edits + 1, transaction.revision as usize);
+
+        let told = history.iter().map(|entry| entry.row.to).filter(|state| state.is_final() || state.is_parked());
+        let heard: Vec<_> = outcomes.iter().map(|outcome| (outcome.state, outcome.number)).collect();
+        prop_assert_eq!(heard, told.zip(1..).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn no_step_breaks_an_invariant(happenings in prop::collection::vec(happening(), 0..120)) {
+        play(happenings, |before, after| {
+            let (old, new) = (&before.transaction, &after.transaction);
+            assert!(new.state.rests() && new.attempt <= POLICY.max_attempts);
+            assert!(!old.state.is_final() || after.history == before.history);
+            assert_eq!(new.timer.is_some(), matches!(new.state, State::MessagePublished | State::PendingRetryPublish));
+            assert!(new.may_have_been_applied >= old.may_have_been_applied);
+            assert!(old.lease.is_none() || new.lease.is_none() || new.lease == old.lease, "one send at a time");
+            assert!(new.state != State::Discarded || new.lease.is_none());
+            assert!(new.state != State::CompletedSuccessCorrected || new.last_sent >= new.revision_since);
+        });
+    }
+
+    #[test]
+    fn with_no_more_answers_it_parks_or_ends_by_itself(happenings in prop::collection::vec(happening(), 0..120)) {
+        let mut run = play(happenings, |_, _| {});
+        for _ in 0..3 * POLICY.max_attempts {
+            if run.transaction.is_ready() {
+                run.publish();
+            }
+            run.pass(POLICY.max_backoff);
+        }
+        prop_assert!(run.transaction.is_closed() || run.transaction.state.is_parked());
+        prop_assert_eq!(run.transaction.wake_at(), None);
+    }
+}
