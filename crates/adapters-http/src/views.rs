@@ -32,7 +32,7 @@ described!(Event(domain::Event), string().enum_values(Some(domain::Event::ALL.it
 described!(
     Verbatim(Json),
     ObjectBuilder::new()
-        .schema_type(SchemaType::AnyValue)
+        .schema_type(SchemaType::from_iter([Type::Object, Type::Array, Type::String, Type::Number, Type::Boolean]))
         .description(Some("JSON exactly as it was written. If it was rejected for its depth, it comes as a string."))
 );
 

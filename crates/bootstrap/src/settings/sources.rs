@@ -95,7 +95,7 @@ fn syntax(error: &ConfigError) -> String {
 fn fault(error: &ConfigError) -> String {
     match error {
         ConfigError::At { error, .. } => fault(error),
-        ConfigError::NotFound(key) => format!("{} is missing", key.rsplit('.').next().unwrap_or(key)),
+        ConfigError::NotFound(key) => format!("{} is missing", key.rsplit(['.', ']']).next().unwrap_or(key)),
         ConfigError::Type { expected, .. } => format!("expected {expected}"),
         other => match other.to_string().rsplit_once(", expected ") {
             Some((start, known)) if start.starts_with("unknown field") => format!("no such setting; expected {known}"),

@@ -87,7 +87,7 @@ fn it_starts_before_its_servers_and_works_once_they_are_there() {
     replica.process.await_output("the database is unavailable");
     world.postgres.resume().unwrap();
     replica.process.await_output("trouble with Kafka");
-    assert!(replica.is_ready());
+    wait_until("readiness without Kafka", || replica.is_ready());
 
     world.broker.resume();
     world.parties.power_street(|_| Some(Success));

@@ -14,6 +14,7 @@ use rdkafka::{
     producer::{BaseRecord, DefaultProducerContext, Producer as _, ThreadedProducer},
 };
 use serde_json::{Value, json};
+use sppd_sync::EmbeddedBroker;
 
 use super::{PARTITIONS, broker::client, wait_for};
 
@@ -133,13 +134,18 @@ impl Parties {
 
     /// Sets the group's offsets back to the start. No replica may be running.
     pub fn rewind(&self) {
-        let consumer: BaseConsumer = client(&self.address).set("group.id", &self.prefix).create().unwrap();
-        let mut start = TopicPartitionList::new();
-        for role in ["requests", "responses"] {
-            start.add_partition_range(&self.topic(role), 0, PARTITIONS - 1);
-        }
-        start.set_all_offsets(Offset::Offset(0)).unwrap();
-        wait_for("the group to be empty", || consumer.commit(&start, CommitMode::Sync).ok());
+        let mut config = client(&self.address);
+        config.set("group.id", &self.prefix).set("enable.auto.commit", "false");
+        config.extend(EmbeddedBroker::PROPERTIES.map(|(name, value)| (name.into(), value.into())));
+        let consumer: BaseConsumer = config.create().unwrap();
+        // The embedded broker takes a commit only from a member.
+        consumer.subscribe(&[&self.topic("requests"), &self.topic("responses")]).unwrap();
+        let mut all = wait_for("every partition", || {
+            consumer.poll(Duration::ZERO);
+            consumer.assignment().ok().filter(|all| all.count() == 2 * PARTITIONS as usize)
+        });
+        all.set_all_offsets(Offset::Offset(0)).unwrap();
+        consumer.commit(&all, CommitMode::Sync).unwrap();
     }
 
     fn listen(&self) {
