@@ -7,7 +7,7 @@ TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
 
-# Built as the tests build it, so that `make test` compiles no library again.
+# A debug build, which shares the slow C libraries with `make test`.
 run: postgres-installed ## Build and run the demo; ARGS passes flags to it
 	cargo build --locked --workspace
 	@exec $(TARGET)/debug/sppd-sync demo $(ARGS)
