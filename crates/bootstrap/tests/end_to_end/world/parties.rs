@@ -151,6 +151,8 @@ impl Parties {
     fn listen(&self) {
         let mut config = client(&self.address);
         config.set("group.id", "parties").set("enable.auto.commit", "false").set("fetch.wait.max.ms", "5");
+        // Child processes inherit the embedded broker's sockets, so stopping it may leave this connection hanging.
+        config.set("socket.timeout.ms", "3000");
         let consumer: BaseConsumer = config.create().unwrap();
         let mut all = TopicPartitionList::new();
         for topic in [self.topic("commands"), self.topic("outcomes")] {
