@@ -4,18 +4,24 @@ CREATE TYPE transaction_state AS ENUM (
     'COMPLETED_SUCCESS', 'COMPLETED_SUCCESS_CORRECTED', 'FATAL_ERROR', 'DISCARDED'
 );
 
+CREATE TYPE priority AS ENUM ('LOW', 'NORMAL', 'HIGH');
+
 -- One row, which every commit reads and writes under one lock.
 CREATE TABLE ledger (
     is_only_row     boolean PRIMARY KEY DEFAULT true CHECK (is_only_row),
     machine_version integer NOT NULL,
     last_sequence   bigint NOT NULL DEFAULT 0,
     in_flight       bigint NOT NULL DEFAULT 0,
+    ready           bigint NOT NULL DEFAULT 0,
     duplicates      bigint NOT NULL DEFAULT 0,
+    unauthenticated bigint NOT NULL DEFAULT 0,
     quarantined     bigint NOT NULL DEFAULT 0,
     states          jsonb NOT NULL DEFAULT '{}',
+    flow            jsonb NOT NULL DEFAULT '{}', -- The pause, the operators' limits, the pace and the breaker.
     -- The head of each queue, or null if it is empty. Scans start there, past the dead index entries before it.
-    first_ready     bigint,
+    first_places    bigint[] NOT NULL DEFAULT '{}', -- By lane.
     next_wake_at    timestamptz,
+    next_timeout_at timestamptz,
     next_outcome_at timestamptz
 );
 INSERT INTO ledger (machine_version) VALUES (1);
@@ -31,6 +37,7 @@ CREATE TABLE requests (
     request_id      text COLLATE "C" NOT NULL UNIQUE,
     product_id      text COLLATE "C" NOT NULL,
     correlation_id  text COLLATE "C", -- Null when it is the request id.
+    batch           text COLLATE "C",
     traceparent     text,
     -- Bytes, because jsonb reorders members and refuses \u0000.
     metadata        bytea,
@@ -38,7 +45,15 @@ CREATE TABLE requests (
 );
 CREATE INDEX requests_by_product ON requests (product_id, sequence);
 CREATE INDEX requests_by_correlation ON requests (correlation_id, sequence) WHERE correlation_id IS NOT NULL;
+CREATE INDEX requests_by_batch ON requests (batch, sequence) WHERE batch IS NOT NULL;
 CREATE INDEX requests_by_time ON requests (created_at);
+
+-- Running counts, so that following a batch never scans it.
+CREATE TABLE batches (
+    first_sequence bigint NOT NULL UNIQUE,
+    name           text COLLATE "C" PRIMARY KEY,
+    progress       jsonb NOT NULL
+);
 
 -- Corrected payloads. Revision 1 is in requests.
 CREATE TABLE revisions (
@@ -55,8 +70,11 @@ CREATE TABLE open_transactions (
     timer                 timestamptz,
     lease_until           timestamptz,
     -- When to look at the row again. It may be early, so that an acknowledgement changes no indexed column.
-    wake_at               timestamptz CHECK ((wake_at IS NULL) = (timer IS NULL AND lease_until IS NULL)),
-    queue_place           bigint, -- Set while its command may go out. The lowest goes first.
+    wake_at               timestamptz,
+    -- The response's deadline, once there is no wake_at. Timeouts that are held must not block the other timers.
+    timeout_at            timestamptz,
+    place                 bigint NOT NULL,
+    ticket                bigint NOT NULL,
     lease_delivery        integer CHECK ((lease_delivery IS NULL) = (lease_until IS NULL)),
     state                 transaction_state NOT NULL,
     attempt               integer NOT NULL,
@@ -67,16 +85,24 @@ CREATE TABLE open_transactions (
     transitions           integer NOT NULL,
     outcomes              integer NOT NULL,
     content_bytes         integer NOT NULL,
+    priority              priority NOT NULL,
+    probes                integer NOT NULL,
+    lane                  smallint, -- Set while its command may go out. In each lane, the lowest place goes first.
     may_have_been_applied boolean NOT NULL,
     has_turn              boolean NOT NULL,
+    at_fault              boolean NOT NULL,
+    is_probe              boolean NOT NULL,
+    owes_outcome          boolean NOT NULL,
     is_parked             boolean NOT NULL, -- An index on state would have to be written at every transition.
     product_id            text COLLATE "C" NOT NULL,
     error                 jsonb,
-    history               text NOT NULL
+    history               text NOT NULL,
+    CHECK ((wake_at IS NULL AND timeout_at IS NULL) = (timer IS NULL AND lease_until IS NULL))
 ) WITH (fillfactor = 50, autovacuum_vacuum_scale_factor = 0.05);
 CREATE INDEX open_by_product ON open_transactions (product_id, sequence);
 CREATE INDEX open_by_wake_at ON open_transactions (wake_at) WHERE wake_at IS NOT NULL;
-CREATE INDEX open_by_queue_place ON open_transactions (queue_place) WHERE queue_place IS NOT NULL;
+CREATE INDEX open_by_timeout_at ON open_transactions (timeout_at) WHERE timeout_at IS NOT NULL;
+CREATE INDEX open_by_lane ON open_transactions (lane, place) WHERE lane IS NOT NULL;
 CREATE INDEX open_parked ON open_transactions (sequence) WHERE is_parked;
 CREATE INDEX open_by_error ON open_transactions ((error ->> 'code'), sequence) WHERE error IS NOT NULL;
 
@@ -84,6 +110,8 @@ CREATE INDEX open_by_error ON open_transactions ((error ->> 'code'), sequence) W
 CREATE TABLE closed_transactions (
     sequence              bigint PRIMARY KEY,
     updated_at            timestamptz NOT NULL,
+    place                 bigint NOT NULL,
+    priority              priority NOT NULL,
     state                 transaction_state NOT NULL CHECK (
         state IN ('COMPLETED_SUCCESS', 'COMPLETED_SUCCESS_CORRECTED', 'FATAL_ERROR', 'DISCARDED')
     ),
@@ -154,15 +182,28 @@ CREATE TABLE quarantine (
     UNIQUE (topic, "partition", "offset", digest)
 );
 
+-- An accepted action is written in its own commit.
+CREATE TABLE audit (
+    id      bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    at      timestamptz NOT NULL,
+    actor   text NOT NULL,
+    action  text NOT NULL,
+    target  text,
+    reason  text,
+    refusal text, -- Null if it was accepted.
+    detail  text
+);
+
 -- Open and closed transactions as one table.
 CREATE VIEW transactions AS
 SELECT sequence, state, attempt, revision, delivery, revision_since, last_sent, transitions, outcomes, content_bytes,
-       may_have_been_applied, error, updated_at, history, timer, lease_delivery, lease_until, has_turn, is_parked
+       may_have_been_applied, error, updated_at, history, priority, place, timer, lease_delivery, lease_until, has_turn,
+       is_parked, ticket, at_fault, probes, is_probe, owes_outcome
 FROM open_transactions
 UNION ALL
 SELECT sequence, state, attempt, revision, delivery, revision_since, last_sent, transitions, outcomes, content_bytes,
-       may_have_been_applied, error, updated_at, history, NULL::timestamptz, NULL::integer, NULL::timestamptz, false,
-       false
+       may_have_been_applied, error, updated_at, history, priority, place, NULL::timestamptz, NULL::integer,
+       NULL::timestamptz, false, false, 0::bigint, false, 0, false, false
 FROM closed_transactions;
 
 -- A line is the JSON array [number, row, from, microseconds since 1970, attempt, revision, delivery, detail].
@@ -201,5 +242,6 @@ JOIN (VALUES
     ('15', 'MAX_RETRIES_REACHED',               'EV_MANUAL_CORRECTION_APPLIED',    'MANUAL_CORRECTION_PENDING_PUBLISH'),
     ('16', 'MANUAL_CORRECTION_PENDING_PUBLISH', NULL,                              'PENDING_PUBLISH'),
     ('A1', NULL,                                'EV_RESPONSE_RECEIVED',            'PROCESSING_RESPONSE'),
-    ('A2', NULL,                                'EV_MANUAL_DISCARD',               'DISCARDED')
+    ('A2', NULL,                                'EV_MANUAL_DISCARD',               'DISCARDED'),
+    ('A3', NULL,                                'EV_SUPERSEDED',                   'DISCARDED')
 ) AS machine (label, from_state, event, to_state) ON label = entry ->> 1;

@@ -24,8 +24,7 @@ pub enum Role {
     Operator,
 }
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub struct Token {
     /// The actor in the history.
     pub name: String,
@@ -40,6 +39,10 @@ pub struct Caller {
 }
 
 impl Caller {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// The caller's name, if they may act.
     pub fn as_operator(&self) -> Result<&str, Problem> {
         match self.role {
@@ -50,17 +53,24 @@ impl Caller {
 }
 
 /// Wraps the whole API, so that no route can forget it.
-pub async fn authenticate(request: ServiceRequest, next: Next<BoxBody>) -> actix_web::Result<ServiceResponse> {
-    match identify(&request) {
+pub async fn authenticate(
+    api: Data<Api>,
+    request: ServiceRequest,
+    next: Next<BoxBody>,
+) -> actix_web::Result<ServiceResponse> {
+    match identify(&request, &api.tokens) {
         Ok(caller) => {
             request.extensions_mut().insert(caller);
             next.call(request).await
         }
-        Err(problem) => Ok(request.into_response(problem.error_response())),
+        Err(problem) => {
+            api.operations.count_unauthenticated();
+            Ok(request.into_response(problem.error_response()))
+        }
     }
 }
 
-fn identify(request: &ServiceRequest) -> Result<Caller, Problem> {
+fn identify(request: &ServiceRequest, tokens: &[Token]) -> Result<Caller, Problem> {
     let header = request.headers().get(AUTHORIZATION).and_then(|header| header.to_str().ok());
     let (_, presented) = header
         .and_then(|header| header.split_once(' '))
@@ -68,7 +78,9 @@ fn identify(request: &ServiceRequest) -> Result<Caller, Problem> {
         .ok_or_else(|| Code::Unauthenticated.because("send the header \"Authorization: Bearer TOKEN\""))?;
 
     let matches = |known: &&Token| known.token.expose_secret().as_bytes().ct_eq(presented.trim().as_bytes()).into();
-    let known = request.app_data::<Data<Api>>().and_then(|api| api.tokens.iter().find(matches));
-    let known = known.ok_or_else(|| Code::Unauthenticated.because("the token is not one of auth.tokens"))?;
+    let known = tokens
+        .iter()
+        .find(matches)
+        .ok_or_else(|| Code::Unauthenticated.because("the token is not one of auth.tokens"))?;
     Ok(Caller { name: known.name.clone(), role: known.role })
 }

@@ -1,23 +1,39 @@
-//! Request bodies. They are read inside the handler, because a 403 must come before a 413.
+//! Request bodies. Their faults are returned, not answered, because a 403 must come before a 413.
+
+use std::fmt::Display;
 
 use actix_web::{HttpRequest, http::header::CONTENT_LENGTH, web::Payload};
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::problem::{Code, Problem};
 
 /// The content type is not checked, since curl's default is wrong and only JSON makes sense here.
-pub async fn read<T: DeserializeOwned>(request: &HttpRequest, body: Payload, limit: usize) -> Result<T, Problem> {
+pub async fn read(request: &HttpRequest, body: Payload, limit: usize) -> Result<String, Problem> {
     let too_large = || Code::BodyTooLarge.because(format!("the body has more than {limit} bytes"));
-    let malformed = |cause: &dyn std::fmt::Display| Code::BadRequest.because(format!("the body is malformed: {cause}"));
-
     let declared = request.headers().get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
     if declared.is_some_and(|bytes: usize| bytes > limit) {
         return Err(too_large());
     }
-    let bytes = body.to_bytes_limited(limit).await.map_err(|_| too_large())?.map_err(|error| malformed(&error))?;
-    let text = str::from_utf8(&bytes).map_err(|error| malformed(&error))?.trim_start_matches('\u{feff}');
+    let bytes = body.to_bytes_limited(limit).await.map_err(|_| too_large())?.map_err(malformed)?;
+    Ok(str::from_utf8(&bytes).map_err(malformed)?.trim_start_matches('\u{feff}').to_owned())
+}
+
+pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Problem> {
     if !text.trim_start().starts_with('{') {
-        return Err(malformed(&r#"it must be a JSON object, such as {"reason": "…"}"#));
+        return Err(malformed(r#"it must be a JSON object, such as {"reason": "…"}"#));
     }
-    serde_json::from_str(text).map_err(|error| malformed(&error))
+    serde_json::from_str(text).map_err(malformed)
+}
+
+/// The reason alone, whatever else is wrong with the body.
+pub fn reason(text: &str) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Body {
+        reason: String,
+    }
+    parse(text).ok().map(|Body { reason }| reason)
+}
+
+fn malformed(cause: impl Display) -> Problem {
+    Code::BadRequest.because(format!("the body is malformed: {cause}"))
 }

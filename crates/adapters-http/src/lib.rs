@@ -1,5 +1,6 @@
 //! The admin API.
 
+mod action;
 mod auth;
 mod body;
 mod etag;
@@ -12,7 +13,10 @@ mod views;
 use std::{io, net::TcpListener, sync::Arc};
 
 use actix_web::{App, HttpServer, dev::Server, middleware::DefaultHeaders, web};
-use application::{Operations, ports::Queries};
+use application::{
+    Operations,
+    ports::{Agenda, Queries},
+};
 
 pub use auth::{Role, Token};
 
@@ -23,6 +27,11 @@ pub struct Api {
 }
 
 impl Api {
+    /// The rule of flow control that ready transactions wait for.
+    fn rule(&self, agenda: &Agenda) -> Option<domain::Hold> {
+        agenda.flow.hold(&self.operations.rules.flow, agenda.totals.traffic)
+    }
+
     /// Serves until `stop`, and then gives the requests under way a few seconds to finish.
     pub fn serve(self, listener: TcpListener, stop: impl Future<Output = ()> + Send + 'static) -> io::Result<Server> {
         let api = web::Data::new(self);

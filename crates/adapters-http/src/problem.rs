@@ -35,7 +35,7 @@ pub struct Problem {
     r#type: &'static str,
     title: &'static str,
     status: u16,
-    code: Code,
+    pub code: Code,
     /// The cause, for a person.
     detail: String,
     /// With `INVALID_PAYLOAD`.
@@ -48,6 +48,10 @@ impl Code {
     pub fn because(self, detail: impl ToString) -> Problem {
         let (status, title) = (self.status().as_u16(), self.status().canonical_reason().unwrap_or_default());
         Problem { r#type: "about:blank", title, status, code: self, detail: detail.to_string(), violations: Vec::new() }
+    }
+
+    pub fn name(self) -> String {
+        serde_json::json!(self).as_str().expect("a code is a string").to_owned()
     }
 
     fn status(self) -> StatusCode {
@@ -104,7 +108,7 @@ impl From<ActionError> for Problem {
     fn from(error: ActionError) -> Self {
         match error {
             ActionError::Store(error) => error.into(),
-            ActionError::NotFound => Code::NotFound.because(error),
+            ActionError::NotFound | ActionError::NoSuchBatch => Code::NotFound.because(error),
             ActionError::Stale(_) => Code::PreconditionFailed.because(error),
             ActionError::Refused(Refusal::SendInProgress(_)) => Code::SendInProgress.because(error),
             ActionError::Refused(Refusal::InvalidPayload(ref failure)) => {

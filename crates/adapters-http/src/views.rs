@@ -1,5 +1,7 @@
 //! The parts that several answers share.
 
+use std::collections::BTreeMap;
+
 use domain::Json;
 use serde::{Serialize, Serializer};
 use utoipa::{
@@ -22,13 +24,26 @@ macro_rules! described {
     };
 }
 
+/// Wraps enums of the domain's vocabulary, each under its own name.
+macro_rules! words {
+    ($($name:ident),*) => {$(
+        described!($name(domain::$name), string().enum_values(Some(domain::$name::ALL.iter().map(|each| each.name()))));
+
+        impl Serialize for $name {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                self.0.serialize(serializer)
+            }
+        }
+    )*};
+}
+
+words!(State, Event, Priority, Hold, BreakerState);
+
 fn string() -> ObjectBuilder {
     ObjectBuilder::new().schema_type(Type::String)
 }
 
 described!(Time(jiff::Timestamp), string().format(Some(SchemaFormat::KnownFormat(KnownFormat::DateTime))));
-described!(State(domain::State), string().enum_values(Some(domain::State::ALL.iter().map(|state| state.name()))));
-described!(Event(domain::Event), string().enum_values(Some(domain::Event::ALL.iter().map(|event| event.name()))));
 described!(
     Verbatim(Json),
     ObjectBuilder::new()
@@ -43,18 +58,6 @@ impl Serialize for Time {
     }
 }
 
-impl Serialize for State {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.serialize(serializer)
-    }
-}
-
-impl Serialize for Event {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.serialize(serializer)
-    }
-}
-
 impl Serialize for Verbatim {
     /// Many parsers would refuse the whole answer for one value that is nested too deep.
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -63,6 +66,17 @@ impl Serialize for Verbatim {
         } else {
             self.0.serialize(serializer)
         }
+    }
+}
+
+/// A count for every state.
+#[derive(Serialize, ToSchema)]
+#[schema(value_type = BTreeMap<String, u64>)]
+pub struct States(BTreeMap<domain::State, u64>);
+
+impl From<&domain::Counts> for States {
+    fn from(counts: &domain::Counts) -> Self {
+        Self(domain::State::ALL.iter().map(|&state| (state, counts.sum(|each| each == state))).collect())
     }
 }
 
@@ -88,7 +102,7 @@ pub struct Violation {
 
 impl From<&domain::Failure> for Failure {
     fn from(failure: &domain::Failure) -> Self {
-        let domain::Failure { code, message, field, violations } = failure.clone();
+        let domain::Failure { code, message, field, violations, .. } = failure.clone();
         Self { code, message, field, violations: violations.iter().map(Violation::from).collect() }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, OnceLock},
+    sync::{Arc, Mutex, MutexGuard, OnceLock},
 };
 
 use application::{
@@ -22,6 +22,7 @@ use crate::{
     Notices,
     background::{Closer, ClosesInBackground},
     messages::Incoming,
+    offsets::Offsets,
     traceparent,
 };
 
@@ -31,6 +32,8 @@ pub struct Consumer<T> {
     client: ClosesInBackground<StreamConsumer<Notices>>,
     topic: Arc<str>,
     decode: Decode<T>,
+    /// By partition. It is held while an offset is stored, so that an older one cannot overwrite a newer.
+    offsets: Mutex<BTreeMap<i32, Offsets>>,
     /// It joins the group at the first read, so that a replica with no database holds no partitions.
     subscription: OnceLock<KafkaResult<()>>,
 }
@@ -38,10 +41,11 @@ pub struct Consumer<T> {
 impl<T> Consumer<T> {
     pub fn new(config: &ClientConfig, topic: &str, decode: Decode<T>, closer: &Closer) -> KafkaResult<Self> {
         let client = closer.adopt(config.create_with_context(Notices::default())?);
-        Ok(Self { client, topic: topic.into(), decode, subscription: OnceLock::new() })
+        Ok(Self { client, topic: topic.into(), decode, offsets: Mutex::default(), subscription: OnceLock::new() })
     }
 
     fn read(&self, message: &BorrowedMessage<'_>) -> Received<T> {
+        self.offsets().entry(message.partition()).or_default().read(message.offset());
         let value = message.payload();
         let record = Record {
             topic: self.topic.clone(),
@@ -52,6 +56,30 @@ impl<T> Consumer<T> {
         };
         let incoming = Incoming { value: value.unwrap_or_default(), traceparent: traceparent::header(message) };
         Received { record, message: (self.decode)(incoming) }
+    }
+
+    fn reach_end(&self, partition: i32) {
+        let position = self.client.position().ok();
+        let position = position.and_then(|all| all.find_partition(&self.topic, partition)?.offset().to_raw());
+        let mut offsets = self.offsets();
+        let next = position.and_then(|position| offsets.entry(partition).or_default().reach_end(position));
+        self.store(next.map(|next| (partition, next)).into_iter().collect());
+    }
+
+    fn store(&self, next: BTreeMap<i32, i64>) {
+        if next.is_empty() {
+            return;
+        }
+        let mut list = TopicPartitionList::new();
+        let add = |(partition, at)| list.add_partition_offset(&self.topic, partition, Offset::Offset(at));
+        // It fails for a partition that has gone to another replica, which then finds those records to be repeats.
+        if let Err(error) = next.into_iter().try_for_each(add).and_then(|()| self.client.store_offsets(&list)) {
+            tracing::debug!(%error, "offsets not stored");
+        }
+    }
+
+    fn offsets(&self) -> MutexGuard<'_, BTreeMap<i32, Offsets>> {
+        self.offsets.lock().expect("no panic under the lock")
     }
 }
 
@@ -73,6 +101,7 @@ impl<T: Send> Source<T> for Consumer<T> {
                 Some(Err(fatal @ KafkaError::MessageConsumptionFatal(_))) => {
                     return Err(SourceError(fatal.to_string()));
                 }
+                Some(Err(KafkaError::PartitionEOF(partition))) => self.reach_end(partition),
                 // Any other error is a notice, and has been logged.
                 Some(Err(_)) => {}
                 None => break,
@@ -82,17 +111,10 @@ impl<T: Send> Source<T> for Consumer<T> {
     }
 
     fn mark_handled(&self, records: &[&Record]) {
-        if records.is_empty() {
-            return;
-        }
-        let mut next = BTreeMap::new();
-        next.extend(records.iter().map(|record| (record.partition, Offset::Offset(record.offset + 1))));
-        let mut list = TopicPartitionList::new();
-        let listed =
-            next.into_iter().try_for_each(|(partition, at)| list.add_partition_offset(&self.topic, partition, at));
-        // It fails for a partition that has gone to another replica, which then finds those records to be repeats.
-        if let Err(error) = listed.and_then(|()| self.client.store_offsets(&list)) {
-            tracing::debug!(%error, "offsets not stored");
-        }
+        let mut offsets = self.offsets();
+        let handle =
+            |record: &&Record| (record.partition, offsets.entry(record.partition).or_default().handle(record.offset));
+        let next = records.iter().map(handle).collect();
+        self.store(next);
     }
 }

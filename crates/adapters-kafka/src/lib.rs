@@ -1,19 +1,22 @@
 //! The four topics: their message formats, a consumer for each of the two that we read, and one producer.
 
 mod background;
+mod backlog;
 mod consumer;
 mod messages;
 mod notices;
+mod offsets;
 mod producer;
 mod settings;
 mod traceparent;
 
 use std::sync::Arc;
 
-use application::ports::{Publisher, Request, Source};
+use application::ports::{Backlog, Publisher, Request, Source};
 use domain::Response;
 
 pub use background::Closed;
+use backlog::GroupBacklog;
 use consumer::Consumer;
 pub use notices::Notices;
 use producer::Producer;
@@ -22,8 +25,9 @@ pub use settings::{Cluster, Settings, SettingsError, Topics};
 pub struct Clients {
     pub requests: Arc<dyn Source<Request>>,
     pub responses: Arc<dyn Source<Response>>,
+    pub response_backlog: Arc<dyn Backlog>,
     pub publisher: Arc<dyn Publisher>,
-    /// Ends once the other three have been dropped, the offsets are committed and the group has been left.
+    /// Ends once the others have been dropped, the offsets are committed and the group has been left.
     pub closed: Closed,
 }
 
@@ -35,6 +39,7 @@ impl Clients {
         Ok(Self {
             requests: Arc::new(Consumer::new(&consumer, &topics.requests, messages::request, &closer)?),
             responses: Arc::new(Consumer::new(&consumer, &topics.responses, messages::response, &closer)?),
+            response_backlog: Arc::new(GroupBacklog::new(&consumer, &topics.responses, &closer)?),
             publisher: Arc::new(Producer::new(producer, topics.clone(), closer)?),
             closed,
         })

@@ -10,7 +10,7 @@ use rdkafka::{
     ClientContext,
     config::RDKafkaLogLevel,
     consumer::{BaseConsumer, ConsumerContext, Rebalance},
-    error::KafkaError,
+    error::{KafkaError, RDKafkaErrorCode},
 };
 
 const QUIET: Duration = Duration::from_secs(30);
@@ -43,7 +43,10 @@ impl ClientContext for Notices {
     }
 
     fn error(&self, error: KafkaError, reason: &str) {
-        self.warn(&error.rdkafka_error_code().map_or(error.to_string(), |code| format!("{code:?}")), reason);
+        match error.rdkafka_error_code() {
+            Some(RDKafkaErrorCode::PartitionEOF) => {}
+            code => self.warn(&code.map_or(error.to_string(), |code| format!("{code:?}")), reason),
+        }
     }
 }
 

@@ -13,7 +13,6 @@ pub struct Settings {
     pub group_id: String,
     pub topics: Topics,
     pub send_lease: Duration,
-    pub max_payload_bytes: usize,
 }
 
 #[derive(Clone)]
@@ -52,7 +51,9 @@ const EVERY_CLIENT: &[(&str, &str)] = &[
 const CONSUMER: &[(&str, &str)] = &[
     ("enable.auto.offset.store", "false"),
     ("auto.offset.reset", "earliest"),
-    ("auto.commit.interval.ms", "1000"),
+    // A timeout waits until the offsets of the responses before it are committed.
+    ("auto.commit.interval.ms", "100"),
+    ("enable.partition.eof", "true"),
     ("max.poll.interval.ms", "30000"),
     ("queued.min.messages", "20000"),
     ("queued.max.messages.kbytes", "8192"),
@@ -71,6 +72,8 @@ const PRODUCER: &[(&str, &str)] = &[
     ("enable.idempotence", "true"),
     ("partitioner", "murmur2_random"),
     ("linger.ms", "1"),
+    // Above any payload limit, since stored payloads may date from a higher one. The topic's limit decides.
+    ("message.max.bytes", "11000000"),
     // A topic's size limit applies to a whole batch, so a large record must travel alone or it fails its neighbours.
     ("batch.size", "65536"),
     // Shorter than the delivery timeout, so that a missing topic is reported as missing.
@@ -83,6 +86,7 @@ const GUARDED: &[(&[&str], &[&str], &str)] = &[
     (&["enable.idempotence"], &["true"], "let the producer's retries reorder a product's commands"),
     (&["enable.auto.offset.store"], &["false"], "skip records that were read but not yet stored"),
     (&["enable.auto.commit", "auto.commit.enable"], &["true"], "never commit an offset"),
+    (&["enable.partition.eof"], &["true"], "hold every timeout behind a Kafka transaction's marker"),
     (&["auto.offset.reset"], &["earliest", "smallest", "beginning"], "skip records that are already on a topic"),
     (&["isolation.level"], &["read_committed"], "act on records whose transaction was aborted"),
     (&["partitioner"], &["murmur2_random", "murmur2"], "choose other partitions than Java's producer does"),
@@ -97,8 +101,6 @@ const GUARDED: &[(&[&str], &[&str], &str)] = &[
 const DELIVERY_TIMEOUT: [&str; 2] = ["message.timeout.ms", "delivery.timeout.ms"];
 /// Names for one property. librdkafka would take whichever it was given last.
 const ALIASES: [[&str; 2]; 2] = [DELIVERY_TIMEOUT, ["linger.ms", "queue.buffering.max.ms"]];
-/// Room in a record for the metadata, the ids and the headers.
-const ENVELOPE_BYTES: usize = 100_000;
 
 impl Cluster {
     /// `defaults` with the user's properties over them.
@@ -154,9 +156,7 @@ impl Settings {
     pub(crate) fn for_producer(&self) -> Result<ClientConfig, SettingsError> {
         self.check()?;
         let timeout = Rules::longest_delivery(self.send_lease).as_millis().to_string();
-        let size = (self.max_payload_bytes + ENVELOPE_BYTES).to_string();
-        self.cluster
-            .client_config(&[PRODUCER, &[(DELIVERY_TIMEOUT[0], &timeout), ("message.max.bytes", &size)]].concat())
+        self.cluster.client_config(&[PRODUCER, &[(DELIVERY_TIMEOUT[0], &timeout)]].concat())
     }
 }
 
@@ -202,7 +202,6 @@ mod tests {
             group_id: "group".into(),
             topics: Topics::default(),
             send_lease: Duration::from_secs(15),
-            max_payload_bytes: 900_000,
         }
     }
 

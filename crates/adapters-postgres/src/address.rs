@@ -11,12 +11,14 @@ use secrecy::{ExposeSecret, SecretString};
 use crate::error::Result;
 
 /// Left to itself, libpq waits for a dead server for hours. The connection string overrides these.
-const DEFAULTS: [(&str, &str); 6] = [
+const DEFAULTS: [(&str, &str); 7] = [
     ("connect_timeout", "3"),
     ("keepalives_idle", "10"),
     ("keepalives_interval", "3"),
     ("keepalives_count", "3"),
     ("tcp_user_timeout", "15000"),
+    // After a failover, the old address may lead to a standby.
+    ("target_session_attrs", "read-write"),
     ("fallback_application_name", "sppd-sync"),
 ];
 

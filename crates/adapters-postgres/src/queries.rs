@@ -1,15 +1,18 @@
 //! The read side. Each answer comes from one snapshot.
 
-use application::ports::{Details, Filter, History, Page, Quarantined, Queries, Stats, Stored, Summary};
+use application::ports::{
+    Agenda, Audited, Details, Filter, History, Page, Quarantined, Queries, Stats, Stored, Summary,
+};
 use async_trait::async_trait;
-use diesel::PgConnection;
-use domain::{Entry, Json, Sequence, TransactionId};
+use diesel::{PgConnection, RunQueryDsl, dsl::sql, sql_types::Bool};
+use domain::{Batch, Entry, Id, Json, Sequence, TransactionId};
+use jiff::Timestamp;
 
 use crate::{
     Postgres,
-    error::{Result, unreadable},
+    error::{Result, unavailable, unreadable},
     migrate::check_applied,
-    tables::{history, ignored_responses, ledger, outbox, quarantine, requests, search},
+    tables::{audit, batches, history, ignored_responses, ledger, outbox, quarantine, requests, search},
 };
 
 impl Postgres {
@@ -18,14 +21,30 @@ impl Postgres {
         &self,
         query: impl FnOnce(&mut PgConnection) -> Result<T> + Send + 'static,
     ) -> Stored<T> {
-        self.readers.run(|connection| ledger::read(connection).and_then(|_| query(connection))).await
+        self.read_with_ledger(|connection, _| query(connection)).await
+    }
+
+    async fn read_with_ledger<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&mut PgConnection, ledger::Ledger) -> Result<T> + Send + 'static,
+    ) -> Stored<T> {
+        self.readers.run(|connection| ledger::read(connection).and_then(|ledger| query(connection, ledger))).await
     }
 }
 
 #[async_trait]
 impl Queries for Postgres {
     async fn check_ready(&self) -> Stored<()> {
-        self.probe.run(|connection| check_applied(connection).and_then(|()| ledger::read(connection).map(drop))).await
+        let writable = "SELECT NOT (pg_is_in_recovery() OR current_setting('default_transaction_read_only')::boolean)";
+        let check = |connection: &mut PgConnection| {
+            check_applied(connection)?;
+            ledger::read(connection)?;
+            sql::<Bool>(writable)
+                .get_result::<bool>(connection)?
+                .then_some(())
+                .ok_or_else(|| unavailable("it is read-only"))
+        };
+        self.probe.run(check).await
     }
 
     async fn transactions(&self, filter: Filter, page: Page) -> Stored<Vec<Summary>> {
@@ -56,11 +75,36 @@ impl Queries for Postgres {
     }
 
     async fn stats(&self) -> Stored<Stats> {
-        let stats = |connection: &mut PgConnection| {
-            let ledger::Ledger { totals, quarantined, .. } = ledger::read(connection)?;
-            Ok(Stats { totals, quarantined, unsent_outcomes: outbox::count(connection)? })
-        };
-        self.readers.run(stats).await
+        self.read_with_ledger(|connection, ledger::Ledger { agenda, quarantined, .. }| {
+            Ok(Stats { totals: agenda.totals, quarantined, unsent_outcomes: outbox::count(connection)? })
+        })
+        .await
+    }
+
+    async fn flow(&self) -> Stored<(Agenda, Option<Timestamp>)> {
+        self.read_with_ledger(|connection, ledger::Ledger { agenda, .. }| {
+            let oldest = agenda.first_place.map(|place| requests::created_at(connection, place)).transpose()?;
+            Ok((agenda, oldest.flatten()))
+        })
+        .await
+    }
+
+    async fn batches(&self, page: Page) -> Stored<(Vec<Batch>, Timestamp)> {
+        self.read_with_ledger(move |connection, ledger| Ok((batches::page(connection, page)?, ledger.agenda.now))).await
+    }
+
+    async fn batch(&self, name: Id) -> Stored<Option<(Batch, Timestamp)>> {
+        self.read_with_ledger(|connection, ledger| {
+            Ok(batches::load(connection, &[name])?.pop().map(|batch| (batch, ledger.agenda.now)))
+        })
+        .await
+    }
+
+    async fn audit_log(&self, page: Page) -> Stored<(Vec<Audited>, u64)> {
+        self.read_with_ledger(move |connection, ledger| {
+            Ok((audit::page(connection, page)?, ledger.agenda.totals.unauthenticated))
+        })
+        .await
     }
 
     async fn quarantine(&self, page: Page) -> Stored<Vec<Quarantined>> {

@@ -1,11 +1,18 @@
 //! The write side: one session at a time, over all replicas.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
-use application::ports::{Agenda, Budget, Changes, Report, Session, Store, StoreError, Stored, Totals};
+use application::{
+    AuditEntry,
+    ports::{Agenda, BatchPart, Budget, Changes, Direction, Report, Session, Store, StoreError, Stored},
+};
 use async_trait::async_trait;
 use diesel::PgConnection;
-use domain::{Content, FirstSighting, Id, Sequence, Transaction};
+use domain::{Batch, Content, FirstSighting, Id, Lane, Priority, Sequence, Transaction};
 use jiff::Timestamp;
 
 use crate::{
@@ -14,11 +21,14 @@ use crate::{
     migrate::check_applied,
     pool::Open,
     tables::{
-        history, ignored_responses,
-        ledger::{self, Heads, Ledger},
-        outbox, quarantine, requests, transactions,
+        audit, batches, history, ignored_responses,
+        ledger::{self, Ledger},
+        outbox, progress, quarantine, requests, transactions,
     },
 };
+
+/// A try for the lock that fails sooner than this found no server, not a holder.
+const LONG_WAIT: Duration = Duration::from_secs(10);
 
 #[async_trait]
 impl Store for Postgres {
@@ -32,12 +42,21 @@ impl Store for Postgres {
     }
 
     async fn agenda(&self) -> Stored<Agenda> {
-        self.writers.run(|connection| Ok(ledger::read(connection)?.agenda())).await
+        self.writers.run(|connection| Ok(ledger::read(connection)?.agenda)).await
     }
 
     async fn lock(&self) -> Stored<Box<dyn Session>> {
         let lock = |mut open: Open| Ok(Locked { ledger: ledger::lock(&mut open.connection)?, open: Some(open) });
-        Ok(Box::new(self.writers.begin(lock).await?))
+        let asked = Instant::now();
+        let locked = self.writers.begin(lock).await;
+        if locked.is_err() && asked.elapsed() > LONG_WAIT {
+            self.writers.run(ledger::evict_frozen_holder).await?;
+        }
+        Ok(Box::new(locked?))
+    }
+
+    async fn audit(&self, entry: AuditEntry) -> Stored<()> {
+        self.writers.run(move |connection| audit::insert(connection, &entry, None)).await
     }
 }
 
@@ -72,12 +91,8 @@ impl Locked {
 
 #[async_trait]
 impl Session for Locked {
-    fn now(&self) -> Timestamp {
-        self.ledger.now
-    }
-
-    fn totals(&self) -> &Totals {
-        &self.ledger.totals
+    fn agenda(&self) -> &Agenda {
+        &self.ledger.agenda
     }
 
     async fn transactions(&mut self, sequences: Vec<Sequence>) -> Stored<Vec<Transaction>> {
@@ -85,22 +100,48 @@ impl Session for Locked {
     }
 
     async fn due(&mut self, limit: usize) -> Stored<Vec<Transaction>> {
-        let now = self.now();
-        let Some(head) = self.ledger.heads.next_wake_at.filter(|&head| head <= now) else { return Ok(Vec::new()) };
-        self.read(move |connection| transactions::due(connection, head..=now, limit)).await
+        let Agenda { now, next_wake_at, .. } = self.ledger.agenda;
+        let Some(head) = next_wake_at.filter(|&head| head <= now) else { return Ok(Vec::new()) };
+        self.read(move |connection| transactions::due(connection, "wake_at", head..=now, limit)).await
     }
 
-    async fn ready(&mut self, limit: usize) -> Stored<Vec<Transaction>> {
-        let Some(head) = self.ledger.heads.first_ready else { return Ok(Vec::new()) };
-        self.read(move |connection| transactions::ready(connection, head, limit)).await
+    async fn overdue(&mut self, until: Timestamp, limit: usize) -> Stored<Vec<Transaction>> {
+        let Some(head) = self.ledger.agenda.next_timeout_at.filter(|&head| head <= until) else {
+            return Ok(Vec::new());
+        };
+        self.read(move |connection| transactions::due(connection, "timeout_at", head..=until, limit)).await
+    }
+
+    async fn ready(
+        &mut self,
+        lane: Lane,
+        direction: Direction,
+        from: Sequence,
+        limit: usize,
+    ) -> Stored<Vec<Transaction>> {
+        let Some(head) = self.ledger.first_place(lane) else { return Ok(Vec::new()) };
+        let places = if direction == Direction::Forward { from.max(head)..=Sequence::MAX } else { head..=from };
+        self.read(move |connection| transactions::ready(connection, lane, direction, places, limit)).await
     }
 
     async fn successors(&mut self, of: Vec<(Id, Sequence)>) -> Stored<Vec<Transaction>> {
         self.look_up(of, transactions::successors).await
     }
 
-    async fn busy_products(&mut self, products: Vec<Id>) -> Stored<Vec<Id>> {
-        self.look_up(products, transactions::busy_products).await
+    async fn open_of(&mut self, products: Vec<Id>) -> Stored<Vec<Transaction>> {
+        self.look_up(products, transactions::open_of).await
+    }
+
+    async fn last_priorities(&mut self, products: Vec<Id>) -> Stored<HashMap<Id, Priority>> {
+        self.look_up(products, transactions::last_priorities).await
+    }
+
+    async fn batches(&mut self, names: Vec<Id>) -> Stored<Vec<Batch>> {
+        self.look_up(names, batches::load).await
+    }
+
+    async fn batch_part(&mut self, name: Id, before: Sequence, limit: usize) -> Stored<BatchPart> {
+        self.read(move |connection| transactions::batch_part(connection, &name, before, limit)).await
     }
 
     async fn first_sightings(&mut self, request_ids: Vec<Id>) -> Stored<Vec<(Id, FirstSighting)>> {
@@ -112,13 +153,13 @@ impl Session for Locked {
     }
 
     async fn due_outcomes(&mut self, limit: Budget) -> Stored<Vec<Report>> {
-        let now = self.now();
-        let Some(head) = self.ledger.heads.next_outcome_at.filter(|&head| head <= now) else { return Ok(Vec::new()) };
+        let Agenda { now, next_outcome_at, .. } = self.ledger.agenda;
+        let Some(head) = next_outcome_at.filter(|&head| head <= now) else { return Ok(Vec::new()) };
         self.read(move |connection| outbox::due(connection, head..=now, limit)).await
     }
 
     async fn commit(mut self: Box<Self>, changes: Arc<Changes>) -> Stored<Agenda> {
-        let now = self.now();
+        let now = self.ledger.agenda.now;
         let commit = move |mut open: Open| {
             let agenda = write(&mut open.connection, &changes, now)?;
             open.commit().map(|()| agenda)
@@ -130,17 +171,12 @@ impl Session for Locked {
 fn write(connection: &mut PgConnection, changes: &Changes, now: Timestamp) -> Result<Agenda> {
     requests::insert(connection, &changes.requests)?;
     requests::insert_revisions(connection, &changes.revisions)?;
-    transactions::write(connection, &changes.transactions, now)?;
+    progress::write(connection, &changes.transactions, now)?;
     history::insert_overflow(connection, &changes.transactions)?;
     let next_outcome_at = outbox::write(connection, changes, now)?;
     ignored_responses::insert(connection, &changes.ignored_responses, now)?;
     let quarantined = quarantine::insert(connection, &changes.quarantined, now)?;
-
-    let written = || changes.transactions.iter().map(|written| &written.transaction);
-    let added = Heads {
-        first_ready: written().filter(|each| each.is_ready()).map(Transaction::sequence).min(),
-        next_wake_at: written().filter_map(Transaction::wake_at).min(),
-        next_outcome_at,
-    };
-    Ok(ledger::update(connection, &changes.totals, quarantined, added)?.agenda())
+    batches::write(connection, &changes.batches)?;
+    changes.audit.iter().try_for_each(|entry| audit::insert(connection, entry, Some(now)))?;
+    Ok(ledger::update(connection, changes, quarantined, next_outcome_at)?.agenda)
 }

@@ -1,8 +1,11 @@
 //! Tells the log what a commit did. Payloads and raw responses stay out of it.
 
-use domain::{Actor, Entry, Origin, State};
+use domain::{Actor, BreakerState, Entry, Origin, State};
 
-use crate::ports::{Changes, IgnoredRecord};
+use crate::{
+    AuditEntry,
+    ports::{Changes, IgnoredRecord},
+};
 
 /// Logs with the ids by which a transaction is searched for. Every text is a quoted field, never part of the message.
 macro_rules! about {
@@ -16,7 +19,14 @@ macro_rules! about {
     };
 }
 
-pub fn log(changes: &Changes) {
+pub fn log(changes: &Changes, breaker_before: BreakerState) {
+    changes.audit.iter().for_each(log_action);
+    match changes.flow.breaker.state() {
+        unchanged if unchanged == breaker_before => {}
+        BreakerState::Open => tracing::warn!("the breaker has opened: commands keep failing, and only probes go out"),
+        BreakerState::Recovering => tracing::info!("the breaker is recovering"),
+        BreakerState::Closed => tracing::info!("the breaker has closed"),
+    }
     for written in &changes.transactions {
         let error_code = written.transaction.error.as_ref().map(|error| error.code.as_str());
         for entry in &written.history {
@@ -38,6 +48,10 @@ pub fn log(changes: &Changes) {
     }
 }
 
+pub fn log_action(AuditEntry { actor, action, target, refusal, .. }: &AuditEntry) {
+    tracing::info!(actor, action, subject = target, refusal, "operator action");
+}
+
 /// A transaction that simply succeeds shows only at the debug level: there can be thousands a second.
 fn log_entry(origin: &Origin, entry: &Entry, error_code: Option<&str>) {
     let (state, attempt) = (entry.row.to.name(), entry.attempt);
@@ -46,7 +60,9 @@ fn log_entry(origin: &Origin, entry: &Entry, error_code: Option<&str>) {
         State::MaxRetriesReached => about!(warn, origin, state, attempt, error_code, "parked"),
         State::FatalError => about!(warn, origin, state, error_code, "request rejected"),
         State::PendingRetryPublish => about!(info, origin, state, attempt, error_code, "will retry"),
-        to if to.is_final() && entry.delivery > 1 => about!(info, origin, state, attempt, "completed after a failure"),
+        State::CompletedSuccess | State::CompletedSuccessCorrected if entry.delivery > 1 => {
+            about!(info, origin, state, attempt, "completed after a failure")
+        }
         _ => about!(debug, origin, state, attempt, row = entry.row.label, "transition"),
     }
 }

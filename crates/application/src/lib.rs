@@ -2,17 +2,26 @@
 //!
 //! Every input takes one path, in batches: lock, load, decide in `domain`, commit, and only then send.
 
-mod batch;
+mod audit;
+mod draft;
 mod journal;
+mod operations;
 pub mod ports;
 mod quarantine;
+mod queue;
 mod rules;
 mod use_cases;
 mod validation;
 mod workers;
 
+pub use audit::{ActionKind, AuditEntry};
+pub use operations::{ActionError, Notes, Operations};
 pub use quarantine::{ReasonCode, Unusable};
 pub use rules::Rules;
-pub use use_cases::operate::{Action, ActionError, Expected, Operations};
+pub use use_cases::{
+    discard_batch::BatchDiscard,
+    operate::{Action, Expected},
+    steer_flow::Steering,
+};
 pub use validation::{SchemaError, Validator};
 pub use workers::{WorkerError, Workers};

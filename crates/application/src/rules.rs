@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use domain::RetryPolicy;
+use domain::{FlowPolicy, Ordering, RetryPolicy};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Rules {
     pub retry: RetryPolicy,
-    /// Over all replicas.
-    pub max_in_flight: u64,
+    pub flow: FlowPolicy,
+    pub ordering: Ordering,
     /// How long a replica has to send what it claimed, before another may send it again.
     pub send_lease: Duration,
 }

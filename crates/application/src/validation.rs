@@ -50,11 +50,23 @@ impl Validator {
     fn against_schema(&self, payload: &Json) -> Vec<Violation> {
         let Some(schema) = &self.schema else { return Vec::new() };
         match serde_json::from_str(payload.as_str()) {
+            // The schema would see only the last of the values, and Power Street may read the first.
+            Ok(value) if members(&value) < payload.members() => {
+                vec![Violation::new("", "payload is ambiguous: an object in it has the same member twice")]
+            }
             Ok(value) if schema.is_valid(&value) => Vec::new(),
             Ok(value) => schema.iter_errors(&value).flat_map(violations).take(Failure::MAX_VIOLATIONS).collect(),
             // A number beyond any float, or half of a surrogate pair.
             Err(error) => vec![Violation::new("", &format!("payload cannot be checked against the schema: {error}"))],
         }
+    }
+}
+
+fn members(value: &Value) -> usize {
+    match value {
+        Value::Object(object) => object.len() + object.values().map(members).sum::<usize>(),
+        Value::Array(items) => items.iter().map(members).sum(),
+        _ => 0,
     }
 }
 

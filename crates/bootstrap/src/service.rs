@@ -9,8 +9,8 @@ use std::{
 use adapters_http::Api;
 use adapters_kafka::{Clients, Closed};
 use anyhow::{Context, Result, anyhow};
-use application::{Operations, WorkerError, Workers, ports::StoreError};
-use tokio::{sync::Notify, time::timeout};
+use application::{Notes, Operations, WorkerError, Workers, ports::StoreError};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::settings::Settings;
@@ -32,18 +32,19 @@ impl Service {
     pub fn new(settings: &Settings) -> Result<Self> {
         let postgres = Arc::new(settings.database.postgres()?);
         let (tokens, validator) = (settings.auth.tokens()?, Arc::new(settings.validation.validator()?));
-        let Clients { requests, responses, publisher, closed } = Clients::new(&settings.for_kafka()?)?;
+        let Clients { requests, responses, response_backlog, publisher, closed } =
+            Clients::new(&settings.for_kafka()?)?;
         let listen = &settings.http.listen;
         let listener =
             TcpListener::bind(listen).with_context(|| format!("http.listen: cannot listen on {listen:?}"))?;
 
-        let (store, rules, wake) = (postgres.clone(), settings.rules(), Arc::new(Notify::new()));
-        let operations = Operations { store: store.clone(), validator: validator.clone(), rules, wake: wake.clone() };
+        let (store, rules, notes) = (postgres.clone(), settings.rules(), Arc::new(Notes::default()));
+        let operations = Operations { store: store.clone(), validator: validator.clone(), rules, notes: notes.clone() };
         Ok(Self {
             address: listener.local_addr()?,
             listener,
             api: Api { queries: postgres, operations, tokens },
-            workers: Workers { store, requests, responses, publisher, validator, rules, wake },
+            workers: Workers { store, requests, responses, response_backlog, publisher, validator, rules, notes },
             kafka_closed: closed,
         })
     }

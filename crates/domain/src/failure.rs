@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Signature;
+use crate::{Signature, TransactionId};
 
 const MAX_TEXT_BYTES: usize = 1024;
 /// Measured as JSON. It keeps the outcome of a failed validation well under any usual topic limit.
@@ -12,6 +12,7 @@ const MAX_VIOLATIONS_BYTES: usize = 64 * 1024;
 
 /// The `error` of outcomes and of the API.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Failure {
     pub code: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -20,6 +21,8 @@ pub struct Failure {
     pub field: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub violations: Vec<Violation>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub superseded_by: Option<TransactionId>,
 }
 
 /// One broken rule. `field` is a JSON Pointer into the payload, and empty for a rule about the whole request.
@@ -40,7 +43,7 @@ impl Failure {
 
     pub fn from_power_street(code: Option<&str>, message: Option<&str>, field: Option<&str>) -> Self {
         let code = code.filter(|code| !code.trim().is_empty()).unwrap_or("POWER_STREET_ERROR");
-        Self { code: tidy(code), message: message.map(tidy), field: field.map(tidy), violations: Vec::new() }
+        Self { message: message.map(tidy), field: field.map(tidy), ..Self::ours(&tidy(code), "") }
     }
 
     /// A failed validation, or `None` if there is no violation.
@@ -73,19 +76,29 @@ impl Failure {
         Self::ours("DISCARDED_BY_OPERATOR", signature.reason.as_str())
     }
 
+    pub(crate) fn superseded(by: TransactionId) -> Self {
+        let message = format!("transaction {by} has a newer version of the product");
+        Self { superseded_by: Some(by), ..Self::ours("SUPERSEDED", &message) }
+    }
+
     fn ours(code: &str, message: &str) -> Self {
-        Self { code: code.to_owned(), message: Some(tidy(message)), field: None, violations: Vec::new() }
+        let (code, message) = (code.to_owned(), Some(tidy(message)));
+        Self { code, message, field: None, violations: Vec::new(), superseded_by: None }
     }
 }
 
-/// Cuts text to the limit and replaces NUL, which PostgreSQL cannot store.
 fn tidy(text: &str) -> String {
+    storable(text, MAX_TEXT_BYTES)
+}
+
+/// Cuts text to a limit and replaces NUL, which PostgreSQL cannot store.
+pub fn storable(text: &str, max_bytes: usize) -> String {
     let mut bytes = 0;
     let characters = text.chars().map(|c| if c == '\0' { char::REPLACEMENT_CHARACTER } else { c });
     characters
         .take_while(|c| {
             bytes += c.len_utf8();
-            bytes <= MAX_TEXT_BYTES
+            bytes <= max_bytes
         })
         .collect()
 }

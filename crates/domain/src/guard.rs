@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::{Context, Event, Failure, Input, NewPayload, State, Status, Transaction};
+use crate::{Context, Event, Failure, Input, NewPayload, Ordering, State, Status, Transaction};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Guard {
@@ -19,6 +19,7 @@ pub enum Guard {
     NoAttemptsLeft,
     PayloadIsValid,
     NoSendUnderWay,
+    LatestAndNoSend,
 }
 
 /// Why an input changed nothing.
@@ -54,10 +55,11 @@ impl Guard {
             Self::LateSuccess => "a success for the current revision",
             Self::FirstRevision => "revision is 1",
             Self::LaterRevision => "revision is above 1",
-            Self::AttemptsLeft => "attempt is below max_attempts",
-            Self::NoAttemptsLeft => "attempt has reached max_attempts",
+            Self::AttemptsLeft => "attempt, less probes, is below max_attempts",
+            Self::NoAttemptsLeft => "attempt, less probes, has reached max_attempts",
             Self::PayloadIsValid => "the payload is valid (addition)",
             Self::NoSendUnderWay => "no send is under way",
+            Self::LatestAndNoSend => "ordering is latest, and no send is under way",
         }
     }
 
@@ -83,13 +85,14 @@ impl Guard {
             }
             (Self::FirstRevision, _) => require(transaction.revision == 1),
             (Self::LaterRevision, _) => require(transaction.revision > 1),
-            (Self::AttemptsLeft, _) => require(transaction.attempt < context.retry.max_attempts),
-            (Self::NoAttemptsLeft, _) => require(transaction.attempt >= context.retry.max_attempts),
+            (Self::AttemptsLeft, _) => require(transaction.attempts_spent() < context.retry.max_attempts),
+            (Self::NoAttemptsLeft, _) => require(transaction.attempts_spent() >= context.retry.max_attempts),
             (Self::PayloadIsValid, Input::Correction(_, payload)) => match payload {
                 NewPayload::Invalid(failure) => Err(Refusal::InvalidPayload(failure.clone())),
                 NewPayload::Unchanged | NewPayload::Changed { .. } => Ok(()),
             },
-            (Self::NoSendUnderWay, _) => {
+            (Self::LatestAndNoSend, _) if context.ordering != Ordering::Latest => require(false),
+            (Self::NoSendUnderWay | Self::LatestAndNoSend, _) => {
                 transaction.lease.map_or(Ok(()), |lease| Err(Refusal::SendInProgress(lease.until)))
             }
             _ => require(false),

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr, sync::Arc};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 /// A request, product or correlation id: safe to index, to log and to use as a record's key.
@@ -46,7 +46,7 @@ pub type Sequence = i64;
 ///
 /// The sequence finds the row, so ids need no index. The random half keeps a response that was meant for another
 /// database from matching a transaction of this one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct TransactionId(pub Uuid);
 
 impl TransactionId {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Event, Failure, MessageId};
+use crate::{Event, Failure, MessageId, TransactionId};
 
 #[derive(Clone, Debug)]
 pub enum Input {
@@ -24,6 +24,9 @@ pub enum Input {
     },
     Correction(Signature, NewPayload),
     Discard(Signature),
+    Supersede {
+        by: TransactionId,
+    },
 }
 
 impl Input {
@@ -38,6 +41,7 @@ impl Input {
             Self::RetryTimerExpired { .. } => Some(Event::RetryTimerExpired),
             Self::Correction(..) => Some(Event::ManualCorrectionApplied),
             Self::Discard(_) => Some(Event::ManualDiscard),
+            Self::Supersede { .. } => Some(Event::Superseded),
         }
     }
 

@@ -50,6 +50,11 @@ impl Json {
         deepest
     }
 
+    /// How many members all of its objects have, counting a repeated name each time.
+    pub fn members(&self) -> usize {
+        self.scan().filter(|&scanned| scanned == (b':', false)).count()
+    }
+
     /// The text without the whitespace outside strings.
     pub(crate) fn compact(&self) -> impl Iterator<Item = u8> {
         self.scan().filter(|&(byte, in_string)| in_string || !byte.is_ascii_whitespace()).map(|(byte, _)| byte)

@@ -56,15 +56,16 @@ impl Transaction {
     }
 
     /// Lets time pass: ends a lease that has run out, and names the timer that is due.
-    pub fn wake(&mut self, now: Timestamp) -> Option<Input> {
+    ///
+    /// Every response written before `heard_until` has been handled. A later deadline may have been met unseen.
+    pub fn wake(&mut self, now: Timestamp, heard_until: Timestamp) -> Option<Input> {
         if self.lease.take_if(|lease| lease.until <= now).is_some() {
             self.may_have_been_applied = true;
         }
-        self.timer.filter(|&due| due <= now)?;
-        let delivery = self.delivery;
-        Some(match self.state {
-            State::MessagePublished => Input::ResponseTimeout { delivery },
-            _ => Input::RetryTimerExpired { delivery },
-        })
+        let (due, delivery) = (self.timer.filter(|&due| due <= now)?, self.delivery);
+        match self.state {
+            State::MessagePublished => (due <= heard_until).then_some(Input::ResponseTimeout { delivery }),
+            _ => Some(Input::RetryTimerExpired { delivery }),
+        }
     }
 }

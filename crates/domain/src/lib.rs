@@ -2,7 +2,12 @@
 //!
 //! [`TABLE`] lists every transition, and [`start`] and [`apply`] are the only functions that take one.
 
+#[macro_use]
+mod vocabulary;
+
+mod batch;
 mod failure;
+mod flow;
 mod guard;
 mod history;
 mod ids;
@@ -10,6 +15,7 @@ mod input;
 mod json;
 mod lease;
 mod machine;
+mod ordering;
 mod outcome;
 mod request;
 mod retry;
@@ -17,7 +23,12 @@ mod state;
 mod table;
 mod transaction;
 
-pub use failure::{Failure, Violation};
+pub use batch::{Batch, Counts, Progress};
+pub use failure::{Failure, Violation, storable};
+pub use flow::{
+    Breaker, BreakerState, Flow, FlowPolicy, Hold, Lane, Limits, Overrides, Pause, Pick, Priority, Rate, Ticket,
+    Traffic,
+};
 pub use guard::{Guard, Refusal};
 pub use history::{Detail, Entry};
 pub use ids::{Id, IdError, MessageId, Sequence, TransactionId};
@@ -25,6 +36,7 @@ pub use input::{Input, NewPayload, Reason, ReasonError, Response, Signature, Sta
 pub use json::Json;
 pub use lease::{BrokerAnswer, Lease};
 pub use machine::{Context, Step, apply, start};
+pub use ordering::Ordering;
 pub use outcome::Outcome;
 pub use request::{Content, Fingerprint, FirstSighting, Origin, Repeat};
 pub use retry::RetryPolicy;

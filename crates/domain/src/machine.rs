@@ -5,8 +5,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::{
-    Detail, Effect, Entry, Event, Failure, Input, NewPayload, Origin, Outcome, Refusal, RetryPolicy, Row, State,
-    Status, TABLE, Transaction, transaction::deadline,
+    Detail, Effect, Entry, Event, Failure, Input, NewPayload, Ordering, Origin, Outcome, Priority, Refusal,
+    RetryPolicy, Row, State, Status, TABLE, Transaction, transaction::deadline,
 };
 
 /// What the machine may not find out for itself.
@@ -14,6 +14,7 @@ use crate::{
 pub struct Context {
     pub now: Timestamp,
     pub retry: RetryPolicy,
+    pub ordering: Ordering,
     /// From 0 to 1.
     pub jitter: f64,
 }
@@ -27,8 +28,16 @@ pub struct Step {
 }
 
 /// Makes a transaction from a request: row 1, then row 2, or row 3 if there is a `rejection`.
-pub fn start(origin: Origin, content_bytes: usize, rejection: Option<Arc<Failure>>, context: &Context) -> Step {
+pub fn start(
+    origin: Origin,
+    priority: Priority,
+    content_bytes: usize,
+    rejection: Option<Arc<Failure>>,
+    context: &Context,
+) -> Step {
     let transaction = Transaction {
+        priority,
+        place: origin.id.sequence(),
         origin: Arc::new(origin),
         state: State::New,
         attempt: 0,
@@ -41,6 +50,11 @@ pub fn start(origin: Origin, content_bytes: usize, rejection: Option<Arc<Failure
         timer: None,
         lease: None,
         has_turn: false,
+        ticket: 0,
+        at_fault: false,
+        probes: 0,
+        is_probe: false,
+        owes_outcome: false,
         may_have_been_applied: false,
         error: None,
         content_bytes,
@@ -116,6 +130,7 @@ impl<'a> Run<'a> {
         let from = (!row.from.is_empty()).then_some(transaction.state);
         transaction.state = row.to;
         transaction.timer = None; // A timer belongs to the state that started it.
+        transaction.owes_outcome = false;
         transaction.transitions += 1;
         transaction.updated_at = self.context.now;
 
@@ -129,16 +144,17 @@ impl<'a> Run<'a> {
     }
 
     fn perform(&mut self, effect: Effect, detail: &mut Detail) {
-        let Context { now, retry, jitter } = *self.context;
+        let Context { now, retry, jitter, .. } = *self.context;
         let transaction = &mut self.step.transaction;
         match effect {
             Effect::BeginAttempt => {
                 transaction.attempt += 1;
                 transaction.delivery += 1;
+                transaction.is_probe = false;
             }
             Effect::StartResponseTimer => transaction.timer = Some(deadline(now, retry.response_timeout)),
             Effect::StartRetryTimer => {
-                transaction.timer = Some(deadline(now, retry.backoff(transaction.attempt, jitter)));
+                transaction.timer = Some(deadline(now, retry.backoff(transaction.attempts_spent(), jitter)));
             }
             Effect::KeepResponse => {
                 if let Input::Response(response) = self.input {
@@ -151,7 +167,7 @@ impl<'a> Run<'a> {
             }
             Effect::ClearError => transaction.error = None,
             Effect::MayHaveBeenApplied => transaction.may_have_been_applied = true,
-            Effect::ResetAttempts => transaction.attempt = 0,
+            Effect::ResetAttempts => (transaction.attempt, transaction.probes, transaction.at_fault) = (0, 0, false),
             Effect::StoreRevision => {
                 if let Input::Correction(_, NewPayload::Changed { content_bytes }) = *self.input {
                     detail.previous_revision = Some(transaction.revision);
@@ -166,10 +182,7 @@ impl<'a> Run<'a> {
                     detail.reason = Some(signature.reason.as_str().to_owned());
                 }
             }
-            Effect::TellSppd | Effect::TellSppdOfFailure => {
-                transaction.outcomes += 1;
-                self.step.outcome = Some(Outcome::of(transaction));
-            }
+            Effect::TellSppd | Effect::TellSppdOfFailure => self.step.outcome = Some(transaction.tell_sppd()),
         }
     }
 }
@@ -180,6 +193,7 @@ fn failure_in(input: &Input, retry: &RetryPolicy) -> Option<Arc<Failure>> {
         Input::SendFailed { cause, .. } => Some(Failure::send_failed(cause).into()),
         Input::ResponseTimeout { .. } => Some(Failure::response_timeout(retry.response_timeout).into()),
         Input::Discard(signature) => Some(Failure::discarded(signature).into()),
+        Input::Supersede { by } => Some(Failure::superseded(*by).into()),
         Input::Response(response) => match &response.status {
             Status::Success => None,
             Status::RetryableError(failure) | Status::FatalError(failure) => Some(failure.clone()),

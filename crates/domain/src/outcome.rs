@@ -21,18 +21,20 @@ pub struct Outcome {
     pub error: Option<Arc<Failure>>,
 }
 
-impl Outcome {
-    pub(crate) fn of(transaction: &Transaction) -> Self {
-        let given_up = matches!(transaction.state, State::MaxRetriesReached | State::Discarded);
-        Self {
-            origin: transaction.origin.clone(),
-            number: transaction.outcomes,
-            state: transaction.state,
-            attempt: transaction.attempt,
-            revision: transaction.revision,
-            at: transaction.updated_at,
-            may_have_been_applied: given_up.then_some(transaction.may_have_been_applied),
-            error: transaction.error.clone(),
+impl Transaction {
+    pub(crate) fn tell_sppd(&mut self) -> Outcome {
+        self.outcomes += 1;
+        self.owes_outcome = false;
+        let given_up = matches!(self.state, State::MaxRetriesReached | State::Discarded);
+        Outcome {
+            origin: self.origin.clone(),
+            number: self.outcomes,
+            state: self.state,
+            attempt: self.attempt,
+            revision: self.revision,
+            at: self.updated_at,
+            may_have_been_applied: given_up.then_some(self.may_have_been_applied),
+            error: self.error.clone(),
         }
     }
 }

@@ -12,6 +12,7 @@ pub struct Origin {
     pub request_id: Id,
     pub product_id: Id,
     pub correlation_id: Id,
+    pub batch: Option<Id>,
     pub traceparent: Option<String>,
     pub created_at: Timestamp,
     pub machine_version: u32,

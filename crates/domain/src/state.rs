@@ -1,33 +1,6 @@
 //! The machine's vocabulary.
 
-use std::{fmt, str::FromStr};
-
-/// Declares an enum whose variants are spelled one way in messages, storage, logs and docs.
-macro_rules! vocabulary {
-    ($(#[$doc:meta])* $name:ident { $($variant:ident = $spelling:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
-        pub enum $name {
-            $(#[serde(rename = $spelling)] $variant,)*
-        }
-
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant,)*];
-
-            pub const fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $spelling,)*
-                }
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(self.name())
-            }
-        }
-    };
-}
+use std::str::FromStr;
 
 vocabulary! {
     /// Where a transaction stands.
@@ -62,6 +35,7 @@ vocabulary! {
         RetryTimerExpired = "EV_RETRY_TIMER_EXPIRED",
         ManualCorrectionApplied = "EV_MANUAL_CORRECTION_APPLIED",
         ManualDiscard = "EV_MANUAL_DISCARD",
+        Superseded = "EV_SUPERSEDED",
     }
 }
 
@@ -92,7 +66,6 @@ impl FromStr for State {
     type Err = UnknownState;
 
     fn from_str(name: &str) -> Result<Self, UnknownState> {
-        let found = Self::ALL.iter().find(|state| state.name().eq_ignore_ascii_case(name));
-        found.copied().ok_or_else(|| UnknownState(name.to_owned()))
+        Self::named(name).ok_or_else(|| UnknownState(name.to_owned()))
     }
 }

@@ -76,6 +76,7 @@ pub static TABLE: &[Row] = {
         row("16", &[ManualCorrectionPendingPublish], AUTOMATIC,                       None,                     PendingPublish,                 System,      &[BeginAttempt]),
         row("A1", WAITING,                           Some(ResponseReceived),          Some(LateSuccess),        ProcessingResponse,             PowerStreet, &[KeepResponse]),
         row("A2", WAITING,                           Some(ManualDiscard),             Some(NoSendUnderWay),     Discarded,                      Operator,    &[KeepError, RecordOperator, TellSppdOfFailure]),
+        row("A3", WAITING,                           Some(Superseded),                Some(LatestAndNoSend),    Discarded,                      System,      &[KeepError, TellSppdOfFailure]),
     ]
 };
 

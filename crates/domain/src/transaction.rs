@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{Failure, Lease, MessageId, Origin, Sequence, State, TransactionId};
+use crate::{Failure, Hold, Lane, Lease, MessageId, Origin, Priority, Sequence, State, Ticket, TransactionId};
 
 /// Everything that the machine decides on. It holds no payload, so it is cheap to load and to copy.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,6 +29,20 @@ pub struct Transaction {
     pub lease: Option<Lease>,
     /// Whether every earlier transaction of the product has closed.
     pub has_turn: bool,
+    /// The request's own, or a higher one from a later request of the product or from one that it superseded.
+    pub priority: Priority,
+    /// Orders its lane: its own sequence, or that of the oldest one that it superseded.
+    pub place: Sequence,
+    /// Of its latest send, or 0.
+    pub ticket: Ticket,
+    /// Whether it has failed outside an outage. Its further failures then say nothing about Power Street.
+    pub at_fault: bool,
+    /// How many of its attempts were the breaker's probes.
+    pub probes: u32,
+    /// Whether the current attempt is one.
+    pub is_probe: bool,
+    /// Whether it has parked without telling SPPD, because row A3 should follow when the lease ends.
+    pub owes_outcome: bool,
     pub may_have_been_applied: bool,
     pub error: Option<Arc<Failure>>,
     /// The size of the current payload and the metadata, so that batches are bounded before those are read.
@@ -59,6 +73,41 @@ impl Transaction {
         self.state == State::PendingPublish && self.has_turn && self.lease.is_none()
     }
 
+    /// The queue that it is in, if it is ready.
+    pub fn lane(&self) -> Option<Lane> {
+        self.is_ready().then(|| match (self.priority, self.last_sent > 0) {
+            (Priority::High, true) => Lane::HighRetry,
+            (Priority::High, false) => Lane::High,
+            // Anything can fail once by chance.
+            _ if self.at_fault && self.attempts_spent() > 2 => Lane::Failing,
+            (Priority::Normal, true) => Lane::NormalRetry,
+            (Priority::Normal, false) => Lane::Normal,
+            (Priority::Low, true) => Lane::LowRetry,
+            (Priority::Low, false) => Lane::Low,
+        })
+    }
+
+    /// Why it waits to be published, if it does. `rule` is what [`Flow::hold`](crate::Flow::hold) says.
+    pub fn hold(&self, rule: Option<Hold>) -> Option<Hold> {
+        match self.state {
+            State::PendingPublish if !self.has_turn => Some(Hold::EarlierTransaction),
+            State::PendingPublish if self.lease.is_some() => Some(Hold::Broker),
+            State::PendingPublish => rule.or(Some(Hold::Queue)),
+            State::PendingRetryPublish => Some(Hold::Backoff),
+            _ => None,
+        }
+    }
+
+    /// The attempts that count towards `max_attempts`.
+    pub fn attempts_spent(&self) -> u32 {
+        self.attempt - self.probes
+    }
+
+    pub(crate) fn become_probe(&mut self) {
+        self.probes += u32::from(!self.is_probe); // A resend is the same attempt.
+        self.is_probe = true;
+    }
+
     /// Whether it counts towards `flow.max_in_flight`.
     pub fn is_in_flight(&self) -> bool {
         self.lease.is_some() || self.state == State::MessagePublished
@@ -70,9 +119,15 @@ impl Transaction {
         self.state.is_final() && self.lease.is_none()
     }
 
-    /// When time alone next changes it.
+    /// When its lease or its backoff ends.
     pub fn wake_at(&self) -> Option<Timestamp> {
-        self.timer.into_iter().chain(self.lease.map(|lease| lease.until)).min()
+        let backoff = self.timer.filter(|_| self.state != State::MessagePublished);
+        backoff.into_iter().chain(self.lease.map(|lease| lease.until)).min()
+    }
+
+    /// When its response is overdue. It is apart from [`Self::wake_at`], because a timeout may have to wait.
+    pub fn timeout_at(&self) -> Option<Timestamp> {
+        self.timer.filter(|_| self.state == State::MessagePublished)
     }
 }
 

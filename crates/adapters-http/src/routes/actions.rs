@@ -1,14 +1,11 @@
 //! What an operator can do to a transaction. The checks run in the order that the docs give.
 
-use actix_web::{
-    HttpRequest, HttpResponse,
-    web::{Data, Path, Payload, ReqData},
-};
+use actix_web::{HttpRequest, HttpResponse, web::Path};
 use application::{
-    Action,
+    Action, ActionKind,
     ports::{Details, Summary},
 };
-use domain::{Json, Reason, Signature};
+use domain::{Json, Signature};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
@@ -16,13 +13,10 @@ use utoipa::{IntoParams, ToSchema};
 use super::transactions::{self, Named, Transaction};
 use crate::{
     Api,
-    auth::Caller,
-    body, etag,
-    problem::{Code, Problem},
+    action::{Attempt, Operator, Why},
+    etag,
+    problem::Problem,
 };
-
-/// What a body may hold besides a payload.
-const ENVELOPE_BYTES: usize = 64 * 1024;
 
 /// Unknown fields are refused, or a misspelled `payload` would retry the old one.
 #[derive(Deserialize, ToSchema)]
@@ -34,14 +28,6 @@ struct Correction {
     /// The whole payload. Without it, or with the current one, this is a plain retry.
     #[schema(value_type = Option<Object>)]
     payload: Option<Box<RawValue>>,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Discard {
-    /// For the history and for SPPD.
-    #[schema(min_length = 1, max_length = 4096)]
-    reason: String,
 }
 
 #[derive(IntoParams)]
@@ -58,59 +44,37 @@ struct IfMatch(
     params(Named, IfMatch), request_body = Correction,
     responses(
         (status = 200, description = "The transaction as it was committed", body = Transaction, headers(("ETag"))),
-        (status = 400, description = "A malformed body, or a blank reason"),
-        (status = 403, description = "The token is a viewer's"),
         (status = 404, description = "No such transaction"),
         (status = 409, description = "It is not parked"),
         (status = 412, description = "It has changed since it was read"),
-        (status = 413, description = "The body is too large"),
         (status = 422, description = "The payload is invalid"),
         (status = 428, description = "No If-Match"),
     ),
 )]
-pub async fn correct(
-    api: Data<Api>,
-    caller: ReqData<Caller>,
-    path: Path<Named>,
-    request: HttpRequest,
-    body: Payload,
-) -> Result<HttpResponse, Problem> {
-    let operator = caller.as_operator()?;
-    let limit = api.operations.validator.max_payload_bytes() + ENVELOPE_BYTES;
-    let Correction { reason, payload } = body::read(&request, body, limit).await?;
-    act(&api, &request, &path, sign(operator, reason)?, Action::Correct(payload.as_deref().map(Json::from))).await
+pub async fn correct(attempt: Attempt, path: Path<Named>, request: HttpRequest) -> Result<HttpResponse, Problem> {
+    let correct = async |api: &Api, operator: Operator, Correction { reason, payload }| {
+        act(api, &request, &path, operator.sign(reason)?, Action::Correct(payload.as_deref().map(Json::from))).await
+    };
+    attempt.run(ActionKind::Correct, Some(&path.id), correct).await
 }
 
 /// Give up a waiting or parked transaction
 #[utoipa::path(
     post, path = "/api/v1/transactions/{id}/discard", operation_id = "discardTransaction",
-    params(Named, IfMatch), request_body = Discard,
+    params(Named, IfMatch), request_body = Why,
     responses(
         (status = 200, description = "The transaction as it was committed", body = Transaction, headers(("ETag"))),
-        (status = 400, description = "A malformed body, or a blank reason"),
-        (status = 403, description = "The token is a viewer's"),
         (status = 404, description = "No such transaction"),
         (status = 409, description = "It has ended, awaits a response, or is being sent"),
         (status = 412, description = "It has changed since it was read"),
-        (status = 413, description = "The body is too large"),
         (status = 428, description = "No If-Match"),
     ),
 )]
-pub async fn discard(
-    api: Data<Api>,
-    caller: ReqData<Caller>,
-    path: Path<Named>,
-    request: HttpRequest,
-    body: Payload,
-) -> Result<HttpResponse, Problem> {
-    let operator = caller.as_operator()?;
-    let Discard { reason } = body::read(&request, body, ENVELOPE_BYTES).await?;
-    act(&api, &request, &path, sign(operator, reason)?, Action::Discard).await
-}
-
-fn sign(operator: &str, reason: String) -> Result<Signature, Problem> {
-    let reason = Reason::new(reason).map_err(|error| Code::BadRequest.because(error))?;
-    Ok(Signature { operator: operator.to_owned(), reason })
+pub async fn discard(attempt: Attempt, path: Path<Named>, request: HttpRequest) -> Result<HttpResponse, Problem> {
+    let discard = async |api: &Api, operator: Operator, Why { reason }| {
+        act(api, &request, &path, operator.sign(reason)?, Action::Discard).await
+    };
+    attempt.run(ActionKind::Discard, Some(&path.id), discard).await
 }
 
 async fn act(
@@ -123,7 +87,8 @@ async fn act(
     let id = path.id()?;
     // Read first, so that nothing can fail between the commit and the answer.
     let Details { ignored_responses, .. } = transactions::find(api, id).await?;
-    let (transaction, content) = api.operations.act(id, etag::expected(request, id)?, signature, action).await?;
+    let (transaction, content, agenda) =
+        api.operations.act(id, etag::expected(request, id)?, signature, action).await?;
     let summary = Summary { transaction, waiting_for: None };
-    Ok(transactions::respond(Details { summary, content, ignored_responses }))
+    Ok(transactions::respond(Details { summary, content, ignored_responses }, api.rule(&agenda)))
 }

@@ -1,11 +1,15 @@
 //! One file per resource, each with its handlers and the shape of its answers.
 
 pub mod actions;
+pub mod audit;
+pub mod batches;
+pub mod flow;
 pub mod health;
 pub mod history;
 pub mod machine;
 pub mod quarantine;
 pub mod stats;
+pub mod steering;
 pub mod transactions;
 
 use actix_web::{
@@ -26,6 +30,15 @@ pub fn add(routes: &mut ServiceConfig) {
         .service(get("/transactions/{id}/history", history::list))
         .service(post("/transactions/{id}/corrections", actions::correct))
         .service(post("/transactions/{id}/discard", actions::discard))
+        .service(get("/batches", batches::list))
+        .service(get("/batches/{name}", batches::show))
+        .service(post("/batches/{name}/discard", batches::discard))
+        .service(get("/flow", flow::show))
+        .service(post("/flow/pause", steering::pause))
+        .service(post("/flow/resume", steering::resume))
+        .service(post("/flow/limits", steering::set_limits))
+        .service(post("/flow/limits/reset", steering::reset_limits))
+        .service(get("/audit", audit::list))
         .service(get("/stats", stats::show))
         .service(get("/quarantine", quarantine::list))
         .service(get("/quarantine/{id}", quarantine::show))

@@ -1,14 +1,11 @@
 //! Counts over all transactions.
 
-use std::collections::BTreeMap;
-
 use actix_web::web::{Data, Json};
 use application::ports;
-use domain::State;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::{Api, problem::Problem};
+use crate::{Api, problem::Problem, views::States};
 
 /// Count transactions by state
 #[utoipa::path(
@@ -18,9 +15,9 @@ use crate::{Api, problem::Problem};
 pub async fn show(api: Data<Api>) -> Result<Json<Stats>, Problem> {
     let ports::Stats { totals, quarantined, unsent_outcomes } = api.queries.stats().await?;
     Ok(Json(Stats {
-        states: State::ALL.iter().map(|&state| (state, totals.states.get(&state).copied().unwrap_or(0))).collect(),
-        total: totals.states.values().sum(),
-        in_flight: totals.in_flight,
+        states: States::from(&totals.states),
+        total: totals.states.sum(|_| true),
+        in_flight: totals.traffic.in_flight,
         duplicates: totals.duplicates,
         quarantined,
         unsent_outcomes,
@@ -30,9 +27,7 @@ pub async fn show(api: Data<Api>) -> Result<Json<Stats>, Problem> {
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Stats {
-    /// Every state is listed.
-    #[schema(value_type = BTreeMap<String, u64>)]
-    states: BTreeMap<State, u64>,
+    states: States,
     total: u64,
     /// Commands that are being sent or await a response.
     in_flight: u64,

@@ -15,7 +15,7 @@ use crate::{
     Api, etag,
     paging::{List, Paging, parameters, parse},
     problem::Problem,
-    views::{Failure, State, Time, Verbatim},
+    views::{Failure, Hold, Priority, State, Time, Verbatim},
 };
 
 /// List transactions, newest first
@@ -30,7 +30,8 @@ pub async fn list(api: Data<Api>, request: HttpRequest) -> Result<Json<List<Summ
     let search: Search = parameters(&request)?;
     let (filter, page) = (search.filter()?, Paging { cursor: search.cursor, limit: search.limit }.page()?);
     let found = api.queries.transactions(filter, page).await?;
-    Ok(Json(List::new(found.iter().map(Summary::from), page, |summary| summary.sequence)))
+    let rule = rule_for(&api, &found).await?;
+    Ok(Json(List::new(found.iter().map(|each| Summary::new(each, rule)), page, |summary| summary.sequence)))
 }
 
 /// Read a transaction
@@ -43,22 +44,35 @@ pub async fn list(api: Data<Api>, request: HttpRequest) -> Result<Json<List<Summ
     ),
 )]
 pub async fn show(api: Data<Api>, path: Path<Named>) -> Result<HttpResponse, Problem> {
-    Ok(respond(find(&api, path.id()?).await?))
+    let details = find(&api, path.id()?).await?;
+    let rule = rule_for(&api, [&details.summary]).await?;
+    Ok(respond(details, rule))
+}
+
+/// Flow control is read only if it is what some of these wait for.
+async fn rule_for<'a>(
+    api: &Api,
+    found: impl IntoIterator<Item = &'a ports::Summary>,
+) -> Result<Option<domain::Hold>, Problem> {
+    let is_any_ready = found.into_iter().any(|each| each.transaction.is_ready());
+    Ok(if is_any_ready { api.rule(&api.queries.flow().await?.0) } else { None })
 }
 
 pub async fn find(api: &Api, id: TransactionId) -> Result<ports::Details, Problem> {
     Ok(api.queries.transaction(id).await?.ok_or(ActionError::NotFound)?)
 }
 
-pub fn respond(details: ports::Details) -> HttpResponse {
-    HttpResponse::Ok().insert_header((ETAG, etag::of(&details.summary.transaction))).json(Transaction::from(details))
+pub fn respond(details: ports::Details, rule: Option<domain::Hold>) -> HttpResponse {
+    HttpResponse::Ok()
+        .insert_header((ETAG, etag::of(&details.summary.transaction)))
+        .json(Transaction::new(details, rule))
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Path)]
 pub struct Named {
     /// The transaction's id.
-    id: String,
+    pub id: String,
 }
 
 impl Named {
@@ -76,6 +90,8 @@ struct Search {
     product_id: Option<String>,
     request_id: Option<String>,
     correlation_id: Option<String>,
+    /// The request's `metadata.batch`.
+    batch: Option<String>,
     /// The code of the latest failure.
     error_code: Option<String>,
     /// Created at this time or later.
@@ -106,6 +122,7 @@ impl Search {
             product_id: parse("productId", &self.product_id, Id::new)?,
             request_id: parse("requestId", &self.request_id, Id::new)?,
             correlation_id: parse("correlationId", &self.correlation_id, Id::new)?,
+            batch: parse("batch", &self.batch, Id::new)?,
             error_code: parse("errorCode", &self.error_code, code)?,
             created_from: parse("from", &self.from, time)?,
             created_to: parse("to", &self.to, time)?,
@@ -120,12 +137,21 @@ pub struct Summary {
     request_id: String,
     product_id: String,
     correlation_id: String,
+    batch: Option<String>,
     sequence: i64,
+    /// The request's own, or a higher one from a later request of the product or from one that it superseded.
+    priority: Priority,
     state: State,
     attempt: u32,
+    /// How many of the attempts were the breaker's probes, and so were not counted.
+    probes: u32,
     revision: u32,
     /// The latest failure. Null after a success or a correction.
     error: Option<Failure>,
+    /// The newer transaction that took its place.
+    superseded_by: Option<String>,
+    /// Why its command is not with Power Street yet, in `PENDING_PUBLISH` and `PENDING_RETRY_PUBLISH`.
+    waiting_reason: Option<Hold>,
     /// The transaction that has this product's turn, if this one waits for it.
     waiting_for: Option<String>,
     /// When the response times out, or the backoff ends.
@@ -161,19 +187,24 @@ struct IgnoredResponse {
     response: String,
 }
 
-impl From<&ports::Summary> for Summary {
-    fn from(ports::Summary { transaction, waiting_for }: &ports::Summary) -> Self {
+impl Summary {
+    fn new(ports::Summary { transaction, waiting_for }: &ports::Summary, rule: Option<domain::Hold>) -> Self {
         let origin = &transaction.origin;
         Self {
             id: origin.id.to_string(),
             request_id: origin.request_id.as_str().to_owned(),
             product_id: origin.product_id.as_str().to_owned(),
             correlation_id: origin.correlation_id.as_str().to_owned(),
+            batch: origin.batch.as_ref().map(|name| name.as_str().to_owned()),
             sequence: transaction.sequence(),
+            priority: Priority(transaction.priority),
             state: State(transaction.state),
             attempt: transaction.attempt,
+            probes: transaction.probes,
             revision: transaction.revision,
             error: transaction.error.as_deref().map(Failure::from),
+            superseded_by: transaction.error.as_ref().and_then(|error| error.superseded_by).map(|id| id.to_string()),
+            waiting_reason: transaction.hold(rule).map(Hold),
             waiting_for: waiting_for.map(|id| id.to_string()),
             due_at: transaction.timer.map(Time),
             may_have_been_applied: transaction.may_have_been_applied,
@@ -183,14 +214,14 @@ impl From<&ports::Summary> for Summary {
     }
 }
 
-impl From<ports::Details> for Transaction {
-    fn from(ports::Details { summary, content, ignored_responses }: ports::Details) -> Self {
+impl Transaction {
+    fn new(ports::Details { summary, content, ignored_responses }: ports::Details, rule: Option<domain::Hold>) -> Self {
         let ignored = |ports::IgnoredResponse { at, reason, partition, offset, preview }| {
             let response = String::from_utf8_lossy(&preview).into_owned();
             IgnoredResponse { at: Time(at), reason, partition, offset, response }
         };
         Self {
-            summary: Summary::from(&summary),
+            summary: Summary::new(&summary, rule),
             machine_version: summary.transaction.origin.machine_version,
             traceparent: summary.transaction.origin.traceparent.clone(),
             metadata: content.metadata.map(Verbatim),

@@ -24,6 +24,8 @@ struct Fields<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<&'a Failure>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    superseded_by: Option<TransactionId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     payload: Option<&'a Json>,
 }
 
@@ -43,6 +45,7 @@ pub fn outcome(report @ Report { outcome, payload }: &Report) -> Vec<u8> {
         at: outcome.at,
         may_have_been_applied: outcome.may_have_been_applied,
         error: outcome.error.as_deref(),
+        superseded_by: outcome.error.as_ref().and_then(|error| error.superseded_by),
         payload: payload.as_ref(),
     };
     super::encode(&fields, report.bytes())

@@ -40,6 +40,9 @@ fn a_request_as_people_write_it_equals_the_clean_one() {
         format!(" {{\r\n\t{ids},\r\n\t\"payload\" : {{\"a\": 1.10}}\r\n}}\r\n"),
         format!(r#"{{"payload":{{"a": 1.10}},"source":[1e999,{{}}],{ids},"correlationId":null,"metadata":null}}"#),
         format!(r#"{{{ids},"correlationId":"","payload":{{"a": 1.10}}}}"#),
+        format!(r#"{{{ids},"correlationId":" ","priority":null,"payload":{{"a": 1.10}}}}"#),
+        format!(r#"{{{ids},"priority":"","payload":{{"a": 1.10}}}}"#),
+        format!(r#"{{{ids},"priority":" Normal ","payload":{{"a": 1.10}}}}"#),
         r#"{"requestId":7,"productId":12345678901234567890123,"payload":{"a": 1.10}}"#.to_owned(),
         r#"{"request\u0049d":"\u0037","productId":"12345678901234567890123","payload":{"a": 1.10}}"#.to_owned(),
     ] {
@@ -100,6 +103,7 @@ fn with_usable_ids_any_other_bad_field_is_a_fault_of_the_request() {
     for (field, cause) in [
         (r#""correlationId":{}"#, "correlationId must be a string"),
         (r#""correlationId":"a\u0000""#, "correlationId holds the control character"),
+        (r#""priority":1"#, "priority must be HIGH, NORMAL or LOW, and is 1"),
         (r#""metadata":"reload""#, "metadata must be a JSON object"),
         (&sized(16_385), "metadata has 16385 bytes"),
         (&nested(65), "metadata is nested more than 64"),

@@ -1,47 +1,30 @@
-//! The one row of running totals and queue heads, and the lock that every commit takes.
+//! The one row of running totals, flow control and queue heads, and the lock that every commit takes.
 
-use application::ports::{Agenda, StoreError, Totals};
+use application::ports::{Agenda, Changes, StoreError, Totals};
 use diesel::{
     PgConnection, QueryableByName, RunQueryDsl,
     connection::SimpleConnection,
     sql_query,
-    sql_types::{BigInt, Integer, Nullable, Text, Timestamptz},
+    sql_types::{Array, BigInt, Integer, Nullable, Text, Timestamptz},
 };
-use domain::{MACHINE_VERSION, Sequence};
+use domain::{Lane, MACHINE_VERSION, Sequence, Traffic, Transaction};
 use jiff::Timestamp;
 
 use super::rows::to_text;
 use crate::error::{Result, unreadable};
 
-const COLUMNS: &str = "clock_timestamp() AS now, machine_version, last_sequence, in_flight, duplicates, quarantined,
-    states::text, first_ready, next_wake_at, next_outcome_at";
+const COLUMNS: &str = "clock_timestamp() AS now, machine_version, last_sequence, in_flight, ready, duplicates,
+    unauthenticated, quarantined, states::text, flow::text, first_places, next_wake_at, next_timeout_at, next_outcome_at";
 
 pub struct Ledger {
-    pub now: Timestamp,
-    pub totals: Totals,
+    pub agenda: Agenda,
     pub quarantined: u64,
-    pub heads: Heads,
-}
-
-#[derive(Clone, Copy, QueryableByName)]
-pub struct Heads {
-    #[diesel(sql_type = Nullable<BigInt>)]
-    pub first_ready: Option<Sequence>,
-    #[diesel(sql_type = Nullable<Timestamptz>)]
-    pub next_wake_at: Option<Timestamp>,
-    #[diesel(sql_type = Nullable<Timestamptz>)]
-    pub next_outcome_at: Option<Timestamp>,
+    first_places: Vec<Option<Sequence>>,
 }
 
 impl Ledger {
-    pub fn agenda(&self) -> Agenda {
-        let from_now = |at: Timestamp| at.duration_since(self.now).try_into().unwrap_or_default();
-        Agenda {
-            in_flight: self.totals.in_flight,
-            has_ready: self.heads.first_ready.is_some(),
-            next_wake_in: self.heads.next_wake_at.map(from_now),
-            next_outcome_in: self.heads.next_outcome_at.map(from_now),
-        }
+    pub fn first_place(&self, lane: Lane) -> Option<Sequence> {
+        *self.first_places.get(lane as usize - 1)?
     }
 }
 
@@ -52,33 +35,60 @@ pub fn lock(connection: &mut PgConnection) -> Result<Ledger> {
     read(connection)
 }
 
+/// Ends a holder of the lock whose replica has stopped reading its results. No timeout of the server's does that.
+pub fn evict_frozen_holder(connection: &mut PgConnection) -> Result<()> {
+    Ok(connection.batch_execute(
+        "SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+         WHERE locktype = 'advisory' AND granted AND database = datid AND datname = current_database()
+           AND classid = 0 AND objid = 'ledger'::regclass::oid
+           AND wait_event = 'ClientWrite' AND query_start < now() - interval '10 s'",
+    )?)
+}
+
 /// Fails if the database belongs to a newer machine.
 pub fn read(connection: &mut PgConnection) -> Result<Ledger> {
     sql_query(format!("SELECT {COLUMNS} FROM ledger")).get_result::<Row>(connection)?.decode()
 }
 
-/// `added` has the earliest of what this commit put in each queue. The new head is there or after the old one.
-pub fn update(connection: &mut PgConnection, totals: &Totals, quarantined: usize, added: Heads) -> Result<Ledger> {
+/// Each queue's new head is at or after the old one, or the earliest of what this commit put there.
+pub fn update(
+    connection: &mut PgConnection,
+    changes: &Changes,
+    quarantined: usize,
+    earliest_outcome: Option<Timestamp>,
+) -> Result<Ledger> {
     let sql = format!(
         "UPDATE ledger SET
-            last_sequence = $1, in_flight = $2, duplicates = $3, states = $4::jsonb, quarantined = quarantined + $5,
-            first_ready = (SELECT queue_place FROM open_transactions
-                           WHERE queue_place >= least(first_ready, $6) ORDER BY queue_place LIMIT 1),
+            last_sequence = $1, in_flight = $2, ready = $3, duplicates = $4, unauthenticated = $5,
+            quarantined = quarantined + $6, states = $7::jsonb, flow = $8::jsonb,
+            first_places = ARRAY(
+                SELECT (SELECT place FROM open_transactions
+                        WHERE lane = number AND place >= least(head, added) ORDER BY place LIMIT 1)
+                FROM unnest(first_places, $9) WITH ORDINALITY AS lanes (head, added, number) ORDER BY number),
             next_wake_at = (SELECT wake_at FROM open_transactions
-                            WHERE wake_at >= least(next_wake_at, $7) ORDER BY wake_at LIMIT 1),
+                            WHERE wake_at >= least(next_wake_at, $10) ORDER BY wake_at LIMIT 1),
+            next_timeout_at = (SELECT timeout_at FROM open_transactions
+                               WHERE timeout_at >= least(next_timeout_at, $11) ORDER BY timeout_at LIMIT 1),
             next_outcome_at = (SELECT due_at FROM outbox
-                               WHERE due_at >= least(next_outcome_at, $8) ORDER BY due_at LIMIT 1)
+                               WHERE due_at >= least(next_outcome_at, $12) ORDER BY due_at LIMIT 1)
          RETURNING {COLUMNS}"
     );
+    let Changes { totals, flow, transactions, .. } = changes;
+    let written = || transactions.iter().map(|written| &written.transaction);
+    let first_in = |lane| written().filter(|each| each.lane() == Some(lane)).map(|each| each.place).min();
     sql_query(sql)
         .bind::<BigInt, _>(totals.last_sequence)
-        .bind::<BigInt, _>(totals.in_flight.cast_signed())
+        .bind::<BigInt, _>(totals.traffic.in_flight.cast_signed())
+        .bind::<BigInt, _>(totals.traffic.ready.cast_signed())
         .bind::<BigInt, _>(totals.duplicates.cast_signed())
-        .bind::<Text, _>(to_text(&totals.states))
+        .bind::<BigInt, _>(totals.unauthenticated.cast_signed())
         .bind::<BigInt, _>(quarantined as i64)
-        .bind::<Nullable<BigInt>, _>(added.first_ready)
-        .bind::<Nullable<Timestamptz>, _>(added.next_wake_at)
-        .bind::<Nullable<Timestamptz>, _>(added.next_outcome_at)
+        .bind::<Text, _>(to_text(&totals.states))
+        .bind::<Text, _>(to_text(flow))
+        .bind::<Array<Nullable<BigInt>>, _>(Lane::ALL.map(first_in).to_vec())
+        .bind::<Nullable<Timestamptz>, _>(written().filter_map(Transaction::wake_at).min())
+        .bind::<Nullable<Timestamptz>, _>(written().filter_map(Transaction::timeout_at).min())
+        .bind::<Nullable<Timestamptz>, _>(earliest_outcome)
         .get_result::<Row>(connection)?
         .decode()
 }
@@ -94,13 +104,25 @@ struct Row {
     #[diesel(sql_type = BigInt)]
     in_flight: i64,
     #[diesel(sql_type = BigInt)]
+    ready: i64,
+    #[diesel(sql_type = BigInt)]
     duplicates: i64,
+    #[diesel(sql_type = BigInt)]
+    unauthenticated: i64,
     #[diesel(sql_type = BigInt)]
     quarantined: i64,
     #[diesel(sql_type = Text)]
     states: String,
-    #[diesel(embed)]
-    heads: Heads,
+    #[diesel(sql_type = Text)]
+    flow: String,
+    #[diesel(sql_type = Array<Nullable<BigInt>>)]
+    first_places: Vec<Option<Sequence>>,
+    #[diesel(sql_type = Nullable<Timestamptz>)]
+    next_wake_at: Option<Timestamp>,
+    #[diesel(sql_type = Nullable<Timestamptz>)]
+    next_timeout_at: Option<Timestamp>,
+    #[diesel(sql_type = Nullable<Timestamptz>)]
+    next_outcome_at: Option<Timestamp>,
 }
 
 impl Row {
@@ -111,10 +133,15 @@ impl Row {
         }
         let totals = Totals {
             last_sequence: self.last_sequence,
-            in_flight: self.in_flight.cast_unsigned(),
-            duplicates: self.duplicates.cast_unsigned(),
+            traffic: Traffic { in_flight: self.in_flight.cast_unsigned(), ready: self.ready.cast_unsigned() },
             states: serde_json::from_str(&self.states).map_err(unreadable)?,
+            duplicates: self.duplicates.cast_unsigned(),
+            unauthenticated: self.unauthenticated.cast_unsigned(),
         };
-        Ok(Ledger { now: self.now, totals, quarantined: self.quarantined.cast_unsigned(), heads: self.heads })
+        let Self { now, first_places, next_wake_at, next_timeout_at, next_outcome_at, .. } = self;
+        let flow = serde_json::from_str(&self.flow).map_err(unreadable)?;
+        let first_place = first_places.iter().flatten().min().copied();
+        let agenda = Agenda { now, totals, flow, first_place, next_wake_at, next_timeout_at, next_outcome_at };
+        Ok(Ledger { agenda, quarantined: self.quarantined.cast_unsigned(), first_places })
     }
 }

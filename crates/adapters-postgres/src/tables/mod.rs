@@ -1,8 +1,8 @@
-//! The statements, grouped by table. A batch is one array per column, so its size never changes the statement.
+//! The statements, grouped by table. Rows go as one array per column, so their number never changes the statement.
 //!
 //! A join to a table that empties and fills says `BETWEEN x AND x` for `= x`. With equality, a planner whose statistics
-//! date from an empty moment may loop over the whole table and search the batch for each row. With a range, its only
-//! plan is to loop over the batch.
+//! date from an empty moment may loop over the whole table and search the arrays for each row. With a range, its only
+//! plan is to loop over the arrays.
 
 /// Binds one array per column, each made by evaluating its expression for every row.
 macro_rules! with_columns {
@@ -12,10 +12,13 @@ macro_rules! with_columns {
     };
 }
 
+pub mod audit;
+pub mod batches;
 pub mod history;
 pub mod ignored_responses;
 pub mod ledger;
 pub mod outbox;
+pub mod progress;
 pub mod quarantine;
 pub mod requests;
 mod rows;

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use application::ports::{NewRequest, NewRevision};
 use diesel::{
     PgConnection, QueryableByName, RunQueryDsl,
+    dsl::sql,
     sql_types::{BigInt, Bool, Bytea, Integer, Nullable, Text, Timestamptz, Uuid},
 };
 use domain::{Content, Fingerprint, FirstSighting, Id, Json, Sequence, TransactionId};
+use jiff::Timestamp;
 
 use super::rows::{id, json};
 use crate::error::{Result, unreadable};
@@ -18,9 +20,9 @@ pub fn insert(connection: &mut PgConnection, requests: &[NewRequest]) -> Result<
     }
     // In the select list, unnest streams its arrays instead of copying them to a temporary store first.
     let sql = "INSERT INTO requests (sequence, created_at, id, machine_version, rejected, fingerprint, request_id,
-                                     product_id, correlation_id, traceparent, metadata, payload)
+                                     product_id, correlation_id, batch, traceparent, metadata, payload)
                SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7),
-                      unnest($8), unnest($9), unnest($10), unnest($11), unnest($12)";
+                      unnest($8), unnest($9), unnest($10), unnest($11), unnest($12), unnest($13)";
     with_columns!(sql, requests, |each| {
         BigInt => each.origin.id.sequence(),
         Timestamptz => each.origin.created_at,
@@ -31,6 +33,7 @@ pub fn insert(connection: &mut PgConnection, requests: &[NewRequest]) -> Result<
         Text => each.origin.request_id.as_str(),
         Text => each.origin.product_id.as_str(),
         Nullable<Text> => Some(each.origin.correlation_id.as_str()).filter(|&id| id != each.origin.request_id.as_str()),
+        Nullable<Text> => each.origin.batch.as_ref().map(Id::as_str),
         Nullable<Text> => each.origin.traceparent.as_deref(),
         Nullable<Bytea> => each.content.metadata.as_ref().map(bytes),
         Nullable<Bytea> => each.content.payload.as_ref().map(bytes),
@@ -99,6 +102,11 @@ pub fn contents(connection: &mut PgConnection, revisions: &[(Sequence, u32)]) ->
     let query = with_columns!(sql, revisions, |&each| { BigInt => each.0, Integer => each.1.cast_signed(), });
     let decode = |row: Row| Ok((row.sequence, Content { payload: json(row.payload)?, metadata: json(row.metadata)? }));
     query.load(connection)?.into_iter().map(decode).collect()
+}
+
+pub fn created_at(connection: &mut PgConnection, sequence: Sequence) -> Result<Option<Timestamp>> {
+    let query = sql::<Timestamptz>("SELECT created_at FROM requests WHERE sequence = ").bind::<BigInt, _>(sequence);
+    Ok(query.load(connection)?.pop())
 }
 
 fn bytes(json: &Json) -> &[u8] {

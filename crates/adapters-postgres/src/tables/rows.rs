@@ -4,21 +4,22 @@ use std::sync::Arc;
 
 use diesel::{
     QueryableByName,
-    sql_types::{Bool, Integer, Nullable, Text, Timestamptz, Uuid},
+    sql_types::{BigInt, Bool, Integer, Nullable, Text, Timestamptz, Uuid},
 };
-use domain::{Failure, Id, Json, Lease, Origin, Transaction, TransactionId};
+use domain::{Failure, Id, Json, Lease, Origin, Priority, Transaction, TransactionId};
 use jiff::Timestamp;
 
 use crate::error::{Result, unreadable};
 
 /// Of `requests AS r`.
 pub const ORIGIN: &str =
-    "r.id, r.request_id, r.product_id, r.correlation_id, r.traceparent, r.created_at, r.machine_version";
+    "r.id, r.request_id, r.product_id, r.correlation_id, r.batch, r.traceparent, r.created_at, r.machine_version";
 
 /// Of `transactions AS t` or `open_transactions AS t`. The statement adds [`ORIGIN`] and `error`.
 pub const PROGRESS: &str = "t.state::text, t.attempt, t.revision, t.delivery, t.revision_since, t.last_sent,
     t.transitions, t.outcomes, t.timer, t.lease_delivery, t.lease_until, t.has_turn, t.may_have_been_applied,
-    t.content_bytes, t.updated_at";
+    t.priority::text, t.place, t.ticket, t.at_fault, t.probes, t.is_probe, t.owes_outcome, t.content_bytes,
+    t.updated_at";
 
 #[derive(QueryableByName)]
 pub struct OriginRow {
@@ -30,6 +31,8 @@ pub struct OriginRow {
     product_id: String,
     #[diesel(sql_type = Nullable<Text>)]
     correlation_id: Option<String>,
+    #[diesel(sql_type = Nullable<Text>)]
+    batch: Option<String>,
     #[diesel(sql_type = Nullable<Text>)]
     traceparent: Option<String>,
     #[diesel(sql_type = Timestamptz)]
@@ -46,6 +49,7 @@ impl OriginRow {
             correlation_id: self.correlation_id.map_or_else(|| Ok(request_id.clone()), |text| id(&text))?,
             request_id,
             product_id: id(&self.product_id)?,
+            batch: self.batch.as_deref().map(id).transpose()?,
             traceparent: self.traceparent,
             created_at: self.created_at,
             machine_version: self.machine_version.cast_unsigned(),
@@ -81,6 +85,20 @@ pub struct TransactionRow {
     lease_until: Option<Timestamp>,
     #[diesel(sql_type = Bool)]
     has_turn: bool,
+    #[diesel(sql_type = Text)]
+    priority: String,
+    #[diesel(sql_type = BigInt)]
+    place: i64,
+    #[diesel(sql_type = BigInt)]
+    ticket: i64,
+    #[diesel(sql_type = Bool)]
+    at_fault: bool,
+    #[diesel(sql_type = Integer)]
+    probes: i32,
+    #[diesel(sql_type = Bool)]
+    is_probe: bool,
+    #[diesel(sql_type = Bool)]
+    owes_outcome: bool,
     #[diesel(sql_type = Bool)]
     may_have_been_applied: bool,
     #[diesel(sql_type = Integer)]
@@ -107,6 +125,13 @@ impl TransactionRow {
             timer: self.timer,
             lease: lease.map(|(delivery, until)| Lease { delivery: delivery.cast_unsigned(), until }),
             has_turn: self.has_turn,
+            priority: priority(&self.priority)?,
+            place: self.place,
+            ticket: self.ticket.cast_unsigned(),
+            at_fault: self.at_fault,
+            probes: self.probes.cast_unsigned(),
+            is_probe: self.is_probe,
+            owes_outcome: self.owes_outcome,
             may_have_been_applied: self.may_have_been_applied,
             error: failure(self.error)?,
             content_bytes: self.content_bytes as usize,
@@ -117,6 +142,10 @@ impl TransactionRow {
 
 pub fn id(text: &str) -> Result<Id> {
     Id::new(text).map_err(|error| unreadable(format!("an id {error}")))
+}
+
+pub fn priority(name: &str) -> Result<Priority> {
+    Priority::named(name).ok_or_else(|| unreadable(format!("{name:?} is not a priority")))
 }
 
 pub fn json(bytes: Option<Vec<u8>>) -> Result<Option<Json>> {

@@ -33,7 +33,7 @@ pub fn list(connection: &mut PgConnection, filter: &Filter, page: Page) -> Resul
     if filter.state.is_some_and(|state| !state.rests()) {
         return Ok(Vec::new());
     }
-    let Filter { state, product_id, request_id, correlation_id, error_code, created_from, created_to } = filter;
+    let Filter { state, product_id, request_id, correlation_id, batch, error_code, created_from, created_to } = filter;
     // The two orders agree unless the clock was set back. Each lets its index find the page without a sort.
     let (order, after) = if created_from.is_some() || created_to.is_some() {
         let after = "(r.created_at, r.sequence) < ((SELECT created_at FROM requests WHERE sequence = $7), $7)";
@@ -52,6 +52,7 @@ pub fn list(connection: &mut PgConnection, filter: &Filter, page: Page) -> Resul
         error_code.as_ref().and(Some("t.error IS NOT NULL AND t.error ->> 'code' = $4")),
         created_from.and(Some("r.created_at >= $5")),
         created_to.and(Some("r.created_at < $6")),
+        batch.as_ref().and(Some("r.batch = $9")),
         page.after.and(Some(after)),
     ];
     let conditions: String = conditions.iter().flatten().map(|condition| format!(" AND {condition}")).collect();
@@ -66,6 +67,7 @@ pub fn list(connection: &mut PgConnection, filter: &Filter, page: Page) -> Resul
         .bind::<Nullable<Timestamptz>, _>(created_to)
         .bind::<Nullable<BigInt>, _>(page.after)
         .bind::<BigInt, _>(page.limit as i64)
+        .bind::<Nullable<Text>, _>(batch.as_ref().map(Id::as_str))
         .load(connection)?;
     rows.into_iter().map(Row::decode).collect()
 }

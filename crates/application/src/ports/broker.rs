@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use domain::{BrokerAnswer, Content, Id, Json, Outcome, Transaction, Violation};
+use domain::{BrokerAnswer, Content, Id, Json, Outcome, Priority, Transaction, Violation};
 
 use crate::Unusable;
 
@@ -21,6 +21,13 @@ pub trait Source<T>: Send + Sync {
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct SourceError(pub String);
+
+/// What the replicas, together, have yet to handle of a topic.
+#[async_trait]
+pub trait Backlog: Send + Sync {
+    /// Returns once every record that was written before the call has been marked as handled. It waits out outages.
+    async fn catch_up(&self);
+}
 
 /// Sends records, and calls `on_answer` once for each, from any thread. It never blocks.
 pub trait Publisher: Send + Sync {
@@ -76,6 +83,8 @@ pub struct Request {
     pub request_id: Id,
     pub product_id: Id,
     pub correlation_id: Id,
+    pub priority: Priority,
+    pub batch: Option<Id>,
     pub traceparent: Option<String>,
     pub content: Content,
     /// What is wrong with the fields around the payload.

@@ -1,10 +1,11 @@
 //! The read side of storage. It takes no lock, so operators never hold up the workers.
 
 use async_trait::async_trait;
-use domain::{Content, Entry, Id, Json, Origin, State, Transaction, TransactionId};
+use domain::{Batch, Content, Entry, Id, Json, Origin, State, Transaction, TransactionId};
 use jiff::Timestamp;
 
-use super::{Stored, Totals};
+use super::{Agenda, Stored, Totals};
+use crate::AuditEntry;
 
 #[async_trait]
 pub trait Queries: Send + Sync {
@@ -20,6 +21,17 @@ pub trait Queries: Send + Sync {
     async fn history(&self, id: TransactionId, page: Page) -> Stored<Option<History>>;
 
     async fn stats(&self) -> Stored<Stats>;
+
+    /// With the time of the oldest request whose command is ready and has not gone out.
+    async fn flow(&self) -> Stored<(Agenda, Option<Timestamp>)>;
+
+    /// Newest first, with the database's time. The page's position is a batch's first sequence.
+    async fn batches(&self, page: Page) -> Stored<(Vec<Batch>, Timestamp)>;
+
+    async fn batch(&self, name: Id) -> Stored<Option<(Batch, Timestamp)>>;
+
+    /// Newest first. The page's position is an id. With it comes [`Totals::unauthenticated`].
+    async fn audit_log(&self, page: Page) -> Stored<(Vec<Audited>, u64)>;
 
     /// Newest first, with only the first [`PREVIEW_BYTES`] of each key and value. The page's position is an id.
     async fn quarantine(&self, page: Page) -> Stored<Vec<Quarantined>>;
@@ -44,6 +56,7 @@ pub struct Filter {
     pub product_id: Option<Id>,
     pub request_id: Option<Id>,
     pub correlation_id: Option<Id>,
+    pub batch: Option<Id>,
     pub error_code: Option<String>,
     /// Inclusive.
     pub created_from: Option<Timestamp>,
@@ -88,6 +101,13 @@ pub struct Stats {
     pub totals: Totals,
     pub quarantined: u64,
     pub unsent_outcomes: u64,
+}
+
+#[derive(Debug)]
+pub struct Audited {
+    pub id: i64,
+    pub at: Timestamp,
+    pub entry: AuditEntry,
 }
 
 #[derive(Debug)]

@@ -1,13 +1,19 @@
 //! The write side of storage.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use async_trait::async_trait;
-use domain::{Content, Entry, Fingerprint, FirstSighting, Id, Json, Origin, Outcome, Sequence, State, Transaction};
+use domain::{
+    Batch, Content, Counts, Entry, Fingerprint, FirstSighting, Flow, Id, Json, Lane, Origin, Outcome, Priority,
+    Sequence, Traffic, Transaction,
+};
 use jiff::Timestamp;
 
 use super::{Budget, Record, Report};
-use crate::Unusable;
+use crate::{AuditEntry, Unusable};
 
 pub type Stored<T> = Result<T, StoreError>;
 
@@ -33,15 +39,16 @@ pub trait Store: Send + Sync {
 
     /// Waits until no other session, on any replica, is open.
     async fn lock(&self) -> Stored<Box<dyn Session>>;
+
+    /// Records a refused action. It changed nothing, and so needs no lock.
+    async fn audit(&self, entry: AuditEntry) -> Stored<()>;
 }
 
 /// Sole access to the stored state, until it is committed or dropped. Reads see the state as it was at the lock.
 #[async_trait]
 pub trait Session: Send {
-    /// The database's time when the lock was granted.
-    fn now(&self) -> Timestamp;
-
-    fn totals(&self) -> &Totals;
+    /// As it stood when the lock was granted.
+    fn agenda(&self) -> &Agenda;
 
     /// Those that exist, open or closed.
     async fn transactions(&mut self, sequences: Vec<Sequence>) -> Stored<Vec<Transaction>>;
@@ -50,14 +57,32 @@ pub trait Session: Send {
     /// One that is not written back in this commit is returned again.
     async fn due(&mut self, limit: usize) -> Stored<Vec<Transaction>>;
 
-    /// Those that are [`Transaction::is_ready`], oldest first.
-    async fn ready(&mut self, limit: usize) -> Stored<Vec<Transaction>>;
+    /// Those whose [`Transaction::timeout_at`] is no later than `until`, earliest first, unless [`Self::due`] has them.
+    async fn overdue(&mut self, until: Timestamp, limit: usize) -> Stored<Vec<Transaction>>;
+
+    /// Those in a lane, in order of place, starting at `from`.
+    async fn ready(
+        &mut self,
+        lane: Lane,
+        direction: Direction,
+        from: Sequence,
+        limit: usize,
+    ) -> Stored<Vec<Transaction>>;
 
     /// For each product and sequence, the product's next open transaction, if it has one.
     async fn successors(&mut self, of: Vec<(Id, Sequence)>) -> Stored<Vec<Transaction>>;
 
-    /// Those of the products that have an open transaction.
-    async fn busy_products(&mut self, products: Vec<Id>) -> Stored<Vec<Id>>;
+    /// Every open transaction of the products.
+    async fn open_of(&mut self, products: Vec<Id>) -> Stored<Vec<Transaction>>;
+
+    /// For those of the products that have an open transaction, the priority of the newest.
+    async fn last_priorities(&mut self, products: Vec<Id>) -> Stored<HashMap<Id, Priority>>;
+
+    /// Those that exist.
+    async fn batches(&mut self, names: Vec<Id>) -> Stored<Vec<Batch>>;
+
+    /// Looks at the batch's last `limit` transactions before a sequence.
+    async fn batch_part(&mut self, name: Id, before: Sequence, limit: usize) -> Stored<BatchPart>;
 
     /// Those of the request ids that are known.
     async fn first_sightings(&mut self, request_ids: Vec<Id>) -> Stored<Vec<(Id, FirstSighting)>>;
@@ -72,28 +97,51 @@ pub trait Session: Send {
     async fn commit(self: Box<Self>, changes: Arc<Changes>) -> Stored<Agenda>;
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Direction {
+    Forward,
+    Backward,
+}
+
+#[derive(Debug)]
+pub struct BatchPart {
+    pub unfinished: Vec<Transaction>,
+    /// Where the next part starts, if there may be one.
+    pub goes_on_before: Option<Sequence>,
+}
+
 /// Running figures over all transactions, so that none needs a scan.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Totals {
     pub last_sequence: Sequence,
-    pub in_flight: u64,
+    pub traffic: Traffic,
+    pub states: Counts,
     pub duplicates: u64,
-    pub states: BTreeMap<State, u64>,
+    /// API requests with no valid token.
+    pub unauthenticated: u64,
 }
 
-/// The stored work that needs no new record to go on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// The state that is shared by all transactions, and the stored work that needs no new record to go on.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Agenda {
-    pub in_flight: u64,
-    pub has_ready: bool,
-    pub next_wake_in: Option<Duration>,
-    pub next_outcome_in: Option<Duration>,
+    /// By the database's clock.
+    pub now: Timestamp,
+    pub totals: Totals,
+    pub flow: Flow,
+    /// The lowest place in any lane.
+    pub first_place: Option<Sequence>,
+    pub next_wake_at: Option<Timestamp>,
+    pub next_timeout_at: Option<Timestamp>,
+    pub next_outcome_at: Option<Timestamp>,
 }
 
 /// Everything that one commit writes.
 #[derive(Debug, Default)]
 pub struct Changes {
     pub totals: Totals,
+    pub flow: Flow,
+    pub batches: Vec<Batch>,
+    pub audit: Option<AuditEntry>,
     pub requests: Vec<NewRequest>,
     pub transactions: Vec<Written>,
     pub revisions: Vec<NewRevision>,

@@ -6,7 +6,7 @@ use domain::{Failure, Fingerprint, FirstSighting, MACHINE_VERSION, Origin, Repea
 
 use crate::{
     ReasonCode, Unusable, Validator,
-    batch::Batch,
+    draft::Draft,
     ports::{NewRequest, Received, Request, Stored},
 };
 
@@ -25,44 +25,45 @@ impl Checked {
     }
 }
 
-pub async fn accept_requests(batch: &mut Batch, requests: &[Received<Checked>]) -> Stored<()> {
+pub async fn accept_requests(draft: &mut Draft, requests: &[Received<Checked>]) -> Stored<()> {
     let ids = requests.iter().flat_map(|received| &received.message).map(|each| each.request.request_id.clone());
-    let mut known: HashMap<_, _> = batch.session.first_sightings(ids.collect()).await?.into_iter().collect();
+    let mut known: HashMap<_, _> = draft.session.first_sightings(ids.collect()).await?.into_iter().collect();
 
     for Received { record, message } in requests {
         let result = message.as_ref().map_err(Clone::clone).and_then(|checked| {
             if let Some(first) = known.get(&checked.request.request_id) {
                 expect_duplicate(checked, first)?;
-                batch.changes.totals.duplicates += 1;
+                draft.changes.totals.duplicates += 1;
             } else {
-                known.insert(checked.request.request_id.clone(), start(batch, checked));
+                known.insert(checked.request.request_id.clone(), start(draft, checked));
             }
             Ok(())
         });
         if let Err(unusable) = result {
-            batch.changes.quarantined.push((record.clone(), unusable));
+            draft.changes.quarantined.push((record.clone(), unusable));
         }
     }
     Ok(())
 }
 
-fn start(batch: &mut Batch, Checked { request, fingerprint, rejection }: &Checked) -> FirstSighting {
-    batch.changes.totals.last_sequence += 1;
-    let id = TransactionId::new(batch.changes.totals.last_sequence, fastrand::u64(..));
+fn start(draft: &mut Draft, Checked { request, fingerprint, rejection }: &Checked) -> FirstSighting {
+    draft.changes.totals.last_sequence += 1;
+    let id = TransactionId::new(draft.changes.totals.last_sequence, fastrand::u64(..));
     let origin = Origin {
         id,
         request_id: request.request_id.clone(),
         product_id: request.product_id.clone(),
         correlation_id: request.correlation_id.clone(),
+        batch: request.batch.clone(),
         traceparent: request.traceparent.clone(),
-        created_at: batch.now(),
+        created_at: draft.now(),
         machine_version: MACHINE_VERSION,
     };
-    let step = domain::start(origin, request.content.bytes(), rejection.clone(), &batch.context());
+    let step = domain::start(origin, request.priority, request.content.bytes(), rejection.clone(), &draft.context());
 
     let (origin, fingerprint, rejected) = (step.transaction.origin.clone(), *fingerprint, rejection.is_some());
-    batch.changes.requests.push(NewRequest { origin, content: request.content.clone(), fingerprint, rejected });
-    batch.track_new(step, request.content.clone());
+    draft.changes.requests.push(NewRequest { origin, content: request.content.clone(), fingerprint, rejected });
+    draft.track_new(step, request.content.clone());
     FirstSighting { transaction: id, product_id: request.product_id.clone(), fingerprint, rejected }
 }
 

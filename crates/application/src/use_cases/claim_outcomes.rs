@@ -1,31 +1,31 @@
 //! Leases the outcomes that may go out now. Flow control never holds them.
 
 use crate::{
-    batch::Batch,
+    draft::Draft,
     ports::{Budget, Report, Stored},
 };
 
-pub async fn claim_outcomes(batch: &mut Batch, mut budget: Budget) -> Stored<Vec<Report>> {
+pub async fn claim_outcomes(draft: &mut Draft, mut budget: Budget) -> Stored<Vec<Report>> {
     if budget.is_spent() {
         return Ok(Vec::new());
     }
-    let lease_end = batch.now() + batch.rules.send_lease;
+    let lease_end = draft.now() + draft.rules.send_lease;
 
-    let mut reports = batch.session.due_outcomes(budget).await?;
+    let mut reports = draft.session.due_outcomes(budget).await?;
     // An acknowledgement that took longer than the lease is still good.
-    batch.changes.sent_outcomes.sort_unstable();
-    reports.retain(|report| batch.changes.sent_outcomes.binary_search(&(&report.outcome).into()).is_err());
+    draft.changes.sent_outcomes.sort_unstable();
+    reports.retain(|report| draft.changes.sent_outcomes.binary_search(&(&report.outcome).into()).is_err());
     for report in &reports {
         budget.spend(report.bytes());
-        batch.changes.claimed_outcomes.push(((&report.outcome).into(), lease_end));
+        draft.changes.claimed_outcomes.push(((&report.outcome).into(), lease_end));
     }
 
     // Only a first outcome can go at once. The store makes a later one due when those before it have been sent.
-    for outcome in std::mem::take(&mut batch.outcomes) {
+    for outcome in std::mem::take(&mut draft.outcomes) {
         if outcome.number > 1 || budget.is_spent() {
-            batch.outcomes.push(outcome);
+            draft.outcomes.push(outcome);
         } else {
-            batch.changes.new_outcomes.push((outcome.clone(), lease_end));
+            draft.changes.new_outcomes.push((outcome.clone(), lease_end));
             let report = Report { outcome, payload: None };
             budget.spend(report.bytes());
             reports.push(report);

@@ -1,18 +1,23 @@
 //! Time passes: responses time out, backoffs end, and leases run out.
 
+use jiff::Timestamp;
+
 use crate::{
-    batch::{Batch, MAX_ITEMS},
+    draft::{Draft, MAX_ITEMS},
     ports::Stored,
 };
 
-pub async fn fire_timers(batch: &mut Batch) -> Stored<()> {
-    let now = batch.now();
-    for stored in batch.session.due(MAX_ITEMS).await? {
+/// Every response written before `heard_until` has been handled, by some replica.
+pub async fn fire_timers(draft: &mut Draft, heard_until: Timestamp) -> Stored<()> {
+    let now = draft.now();
+    let mut due = draft.session.due(MAX_ITEMS).await?;
+    due.extend(draft.session.overdue(heard_until, MAX_ITEMS).await?);
+    for stored in due {
         let id = stored.id();
-        let tracked = batch.track(stored);
+        let tracked = draft.track(stored);
         tracked.woken = true;
-        if let Some(input) = tracked.transaction.wake(now) {
-            batch.apply(id, &input).expect("a timer runs only in a state that it can leave");
+        if let Some(input) = tracked.transaction.wake(now, heard_until) {
+            draft.apply(id, &input).expect("a timer runs only in a state that it can leave");
         }
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use domain::{BrokerAnswer, Lease, TransactionId};
 
-use crate::{batch::Batch, ports::OutcomeKey};
+use crate::{draft::Draft, ports::OutcomeKey};
 
 pub struct Receipt {
     pub sent: Sent,
@@ -27,16 +27,16 @@ impl Receipt {
 }
 
 /// The transactions that the receipts name must be loaded.
-pub fn hear_broker(batch: &mut Batch, receipts: &[Receipt]) {
+pub fn hear_broker(draft: &mut Draft, receipts: &[Receipt]) {
     for Receipt { sent, answer, .. } in receipts {
         match *sent {
             Sent::Command(id, lease) => {
-                if let Some(input) = batch.find(id).and_then(|transaction| transaction.hear_broker(lease, answer)) {
+                if let Some(input) = draft.find(id).and_then(|transaction| transaction.hear_broker(lease, answer)) {
                     // Refused when a response came first. Then the answer only ends the lease.
-                    batch.apply(id, &input).ok();
+                    draft.apply(id, &input).ok();
                 }
             }
-            Sent::Outcome(key) if *answer == BrokerAnswer::Acknowledged => batch.changes.sent_outcomes.push(key),
+            Sent::Outcome(key) if *answer == BrokerAnswer::Acknowledged => draft.changes.sent_outcomes.push(key),
             // It stays in the outbox, and is due again when its lease ends.
             Sent::Outcome(_) => {}
         }

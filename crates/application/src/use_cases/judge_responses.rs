@@ -6,32 +6,32 @@ use domain::{Input, Refusal, Response};
 
 use crate::{
     ReasonCode, Unusable,
-    batch::Batch,
+    draft::Draft,
     ports::{IgnoredRecord, Received, Record},
 };
 
 /// The transactions that the responses name must be loaded.
-pub fn judge_responses(batch: &mut Batch, responses: &[Received<Arc<Response>>]) {
+pub fn judge_responses(draft: &mut Draft, responses: &[Received<Arc<Response>>]) {
     for Received { record, message } in responses {
-        let result = message.as_ref().map_err(Clone::clone).and_then(|response| judge(batch, record, response));
+        let result = message.as_ref().map_err(Clone::clone).and_then(|response| judge(draft, record, response));
         if let Err(unusable) = result {
-            batch.changes.quarantined.push((record.clone(), unusable));
+            draft.changes.quarantined.push((record.clone(), unusable));
         }
     }
 }
 
-fn judge(batch: &mut Batch, record: &Record, response: &Arc<Response>) -> Result<(), Unusable> {
+fn judge(draft: &mut Draft, record: &Record, response: &Arc<Response>) -> Result<(), Unusable> {
     let id = response.message_id;
-    let sender = batch.find(id.transaction).filter(|transaction| transaction.has_sent(id.delivery));
+    let sender = draft.find(id.transaction).filter(|transaction| transaction.has_sent(id.delivery));
     let origin = sender.map(|transaction| transaction.origin.clone()).ok_or_else(|| {
         Unusable::new(ReasonCode::UnknownMessageId, format!("messageId \"{id}\" matches no command that was sent"))
     })?;
 
-    let reason = match batch.apply(id.transaction, &Input::Response(response.clone())) {
+    let reason = match draft.apply(id.transaction, &Input::Response(response.clone())) {
         Ok(()) => return Ok(()),
         Err(Refusal::IllegalTransition { state, .. }) => format!("the transaction had already ended as {state}"),
         Err(refusal) => refusal.to_string(),
     };
-    batch.changes.ignored_responses.push(IgnoredRecord { origin, record: record.clone(), reason });
+    draft.changes.ignored_responses.push(IgnoredRecord { origin, record: record.clone(), reason });
     Ok(())
 }

@@ -1,10 +1,13 @@
-//! One file per thing that can happen. Each adds its decisions to a [`Batch`](crate::batch::Batch).
+//! One file per thing that can happen. Each adds its decisions to a [`Draft`](crate::draft::Draft).
 
 pub mod accept_requests;
 pub mod claim_commands;
 pub mod claim_outcomes;
+pub mod discard_batch;
 pub mod fire_timers;
 pub mod hear_broker;
 pub mod judge_responses;
 pub mod operate;
+pub mod steer_flow;
+pub mod supersede;
 pub mod take_turns;

@@ -6,7 +6,7 @@ use domain::Response;
 use tokio::sync::mpsc;
 
 use crate::{
-    batch::MAX_ITEMS,
+    draft::MAX_ITEMS,
     ports::{Budget, Received},
     use_cases::{accept_requests::Checked, hear_broker::Receipt},
 };

@@ -1,6 +1,7 @@
-//! The loops of one replica: a reader per topic, one writer, and a sender.
+//! The loops of one replica: a reader per topic, one writer, a sender and a lookout.
 
 mod inbox;
+mod lookout;
 mod outage;
 mod reader;
 mod sender;
@@ -10,15 +11,15 @@ use std::sync::Arc;
 
 use domain::Response;
 use tokio::{
-    sync::{Notify, mpsc},
+    sync::mpsc,
     task::{JoinError, JoinSet},
 };
 use tokio_util::sync::CancellationToken;
 
-use self::{inbox::Inbox, outage::Outage, writer::Writer};
+use self::{inbox::Inbox, lookout::Lookout, outage::Outage, writer::Writer};
 use crate::{
-    Rules, Validator,
-    ports::{Publisher, Request, Source, SourceError, Store, StoreError},
+    Notes, Rules, Validator,
+    ports::{Backlog, Publisher, Request, Source, SourceError, Store, StoreError},
     use_cases::accept_requests::Checked,
 };
 
@@ -26,10 +27,11 @@ pub struct Workers {
     pub store: Arc<dyn Store>,
     pub requests: Arc<dyn Source<Request>>,
     pub responses: Arc<dyn Source<Response>>,
+    pub response_backlog: Arc<dyn Backlog>,
     pub publisher: Arc<dyn Publisher>,
     pub validator: Arc<Validator>,
     pub rules: Rules,
-    pub wake: Arc<Notify>,
+    pub notes: Arc<Notes>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -58,8 +60,10 @@ impl Workers {
         tasks.spawn(reader::run(self.requests.clone(), check, doors.requests, stop.clone()));
         tasks.spawn(reader::run(self.responses.clone(), Arc::new, doors.responses, stop.clone()));
         tasks.spawn(sender::run(self.publisher, to_send, doors.receipts));
-        let Self { store, requests, responses, rules, wake, .. } = self;
-        tasks.spawn(Writer { store, requests, responses, rules, wake, inbox, dispatches, stop }.run());
+        let (lookout, looking) = Lookout::new(self.response_backlog, stop.clone());
+        tasks.spawn(looking);
+        let Self { store, requests, responses, rules, notes, .. } = self;
+        tasks.spawn(Writer { store, requests, responses, rules, notes, lookout, inbox, dispatches, stop }.run());
         while let Some(ended) = tasks.join_next().await {
             ended??;
         }

@@ -7,7 +7,7 @@ use tokio::{sync::mpsc, time::Instant};
 
 use super::WorkerError;
 use crate::{
-    batch::MAX_ITEMS,
+    draft::MAX_ITEMS,
     ports::{Budget, Command, OnAnswer, Publisher, Report},
     use_cases::hear_broker::{Receipt, Sent},
 };
@@ -30,6 +30,11 @@ pub async fn run(
     receipts: mpsc::UnboundedSender<Receipt>,
 ) -> Result<(), WorkerError> {
     while let Some(Dispatch { commands, reports, not_after }) = dispatches.recv().await {
+        if Instant::now() >= not_after && commands.len() + reports.len() > 0 {
+            tracing::warn!(
+                "a commit took over a third of kafka.send_lease; what it claimed waits for the lease to end"
+            );
+        }
         let send = |sent: Sent, bytes: usize, publish: &dyn Fn(OnAnswer)| {
             let receipts = receipts.clone();
             let on_answer = Box::new(move |answer| drop(receipts.send(Receipt { sent, answer, bytes })));

@@ -1,23 +1,25 @@
 //! The loop that commits: whatever has arrived or come due goes into one database transaction.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
 
 use domain::Response;
-use tokio::{
-    sync::{Notify, mpsc},
-    time::Instant,
-};
+use jiff::Timestamp;
+use tokio::{sync::mpsc, time::Instant};
 use tokio_util::sync::CancellationToken;
 
 use super::{
     WorkerError,
     inbox::Inbox,
+    lookout::Lookout,
     outage::Outage,
     sender::{Dispatch, Unanswered},
 };
 use crate::{
-    Rules,
-    batch::Batch,
+    Notes, Rules,
+    draft::Draft,
     ports::{Agenda, Budget, Received, Record, Request, Source, Store, Stored},
     use_cases::{
         accept_requests::accept_requests,
@@ -26,6 +28,7 @@ use crate::{
         fire_timers::fire_timers,
         hear_broker::{Receipt, hear_broker},
         judge_responses::judge_responses,
+        supersede::supersede,
         take_turns::take_turns,
     },
 };
@@ -38,7 +41,8 @@ pub struct Writer {
     pub requests: Arc<dyn Source<Request>>,
     pub responses: Arc<dyn Source<Response>>,
     pub rules: Rules,
-    pub wake: Arc<Notify>,
+    pub notes: Arc<Notes>,
+    pub lookout: Lookout,
     pub inbox: Inbox,
     pub dispatches: mpsc::UnboundedSender<Dispatch>,
     pub stop: CancellationToken,
@@ -61,18 +65,24 @@ impl Writer {
                 return Ok(());
             }
             let budgets = self.budgets(&unanswered, stopping);
-            let rest = self.time_until_work(agenda, budgets);
+            let rest = self.time_until_work(&agenda, budgets);
             let result = if rest.is_zero() {
                 self.commit(budgets, &mut unanswered).await
             } else {
                 match self.rest(rest, stopping).await {
                     Woken::ByArrival => continue,
+                    Woken::ToLook if self.notes.unauthenticated.load(Relaxed) > 0 => {
+                        self.commit(budgets, &mut unanswered).await
+                    }
                     Woken::ToLook => self.store.agenda().await,
                 }
             };
             match result {
                 Ok(latest) => {
                     agenda = latest;
+                    if self.is_timeout_held(&agenda) {
+                        self.lookout.ask(agenda.now);
+                    }
                     outage.end();
                 }
                 // What is not committed is delivered again, or sent again when its lease ends.
@@ -88,26 +98,39 @@ impl Writer {
         Budgets { commands, outcomes: unanswered.outcomes.budget() }
     }
 
-    fn time_until_work(&self, agenda: Agenda, budgets: Budgets) -> Duration {
-        let may_publish = agenda.in_flight < self.rules.max_in_flight && !budgets.commands.is_spent();
-        if !self.inbox.is_empty() || (agenda.has_ready && may_publish) {
+    fn time_until_work(&self, agenda: &Agenda, budgets: Budgets) -> Duration {
+        if !self.inbox.is_empty() {
             return Duration::ZERO;
         }
-        let next_outcome_in = agenda.next_outcome_in.filter(|_| !budgets.outcomes.is_spent());
-        agenda.next_wake_in.into_iter().chain(next_outcome_in).fold(POLL, Duration::min)
+        let times = [
+            agenda.next_wake_at,
+            agenda.next_timeout_at.filter(|_| !self.is_timeout_held(agenda)),
+            agenda.flow.next_step_at(&self.rules.flow, agenda.totals.traffic).filter(|_| !budgets.commands.is_spent()),
+            agenda.next_outcome_at.filter(|_| !budgets.outcomes.is_spent()),
+        ];
+        let from_now = |at: Timestamp| at.duration_since(agenda.now).try_into().unwrap_or_default();
+        times.into_iter().flatten().map(from_now).fold(POLL, Duration::min)
+    }
+
+    /// Whether a response is overdue that could still be among those which the group has not handled.
+    fn is_timeout_held(&self, agenda: &Agenda) -> bool {
+        agenda.next_timeout_at.is_some_and(|due| self.lookout.heard_until() < due && due <= agenda.now)
     }
 
     async fn rest(&mut self, rest: Duration, stopping: bool) -> Woken {
         tokio::select! {
             () = self.inbox.arrival() => Woken::ByArrival,
             () = self.stop.cancelled(), if !stopping => Woken::ByArrival,
-            () = self.wake.notified() => Woken::ToLook,
+            () = self.notes.wake.notified() => Woken::ToLook,
+            () = self.lookout.news() => Woken::ToLook,
             () = tokio::time::sleep(rest) => Woken::ToLook,
         }
     }
 
     async fn commit(&mut self, budgets: Budgets, unanswered: &mut Unanswered) -> Stored<Agenda> {
-        let mut batch = Batch::begin(&*self.store, self.rules).await?;
+        // Read before the lock, so that this commit sees what the responses up to then have done.
+        let heard_until = self.lookout.heard_until();
+        let mut draft = Draft::begin(&*self.store, self.rules).await?;
         let not_after = Instant::now() + Rules::handover_window(self.rules.send_lease);
         self.inbox.gather(); // More may have come during the wait for the lock.
         let Inbox { requests, responses, receipts, .. } = &self.inbox;
@@ -115,17 +138,21 @@ impl Writer {
         let answered = responses.items.iter().flat_map(|received| &received.message);
         let answered = answered.map(|response| response.message_id.transaction);
         let named: Vec<_> = receipts.iter().filter_map(Receipt::transaction).chain(answered).collect();
-        batch.load(named).await?;
+        draft.load(named).await?;
 
         // What has happened comes before the clock, so that an answer in hand is never timed out.
-        hear_broker(&mut batch, receipts);
-        judge_responses(&mut batch, &responses.items);
-        fire_timers(&mut batch).await?;
-        accept_requests(&mut batch, &requests.items).await?;
-        take_turns(&mut batch).await?;
-        let commands = claim_commands(&mut batch, budgets.commands).await?;
-        let reports = claim_outcomes(&mut batch, budgets.outcomes).await?;
-        let agenda = batch.commit().await?;
+        hear_broker(&mut draft, receipts);
+        judge_responses(&mut draft, &responses.items);
+        fire_timers(&mut draft, heard_until).await?;
+        accept_requests(&mut draft, &requests.items).await?;
+        supersede(&mut draft).await?;
+        take_turns(&mut draft).await?;
+        let commands = claim_commands(&mut draft, budgets.commands).await?;
+        let reports = claim_outcomes(&mut draft, budgets.outcomes).await?;
+        let unauthenticated = self.notes.unauthenticated.load(Relaxed);
+        draft.changes.totals.unauthenticated += unauthenticated;
+        let agenda = draft.commit().await?;
+        self.notes.unauthenticated.fetch_sub(unauthenticated, Relaxed);
 
         let dispatch = Dispatch { commands, reports, not_after };
         unanswered.add(&dispatch);

@@ -7,7 +7,7 @@ pub mod private_postgres;
 
 use std::{net::TcpListener, num::NonZeroU32, time::Duration};
 
-use adapters_http::{Role, Token};
+use adapters_http::Role;
 use adapters_kafka::Topics;
 use anyhow::{Context, Result};
 use clap::Args;
@@ -17,12 +17,9 @@ use self::{embedded_broker::EmbeddedBroker, guide::Guide, private_postgres::Priv
 use crate::{
     logging::{self, Level, Log},
     service::Service,
-    settings::{Schema, Settings},
+    settings::{Schema, Settings, Token},
     simulator::{
-        catalogue,
-        power_street::{Behaviour, PowerStreet},
-        sppd::Sppd,
-        stage::Stage,
+        behaviour::Behaviour, catalogue, power_street::PowerStreet, request::Labels, sppd::Sppd, stage::Stage,
     },
 };
 
@@ -97,7 +94,11 @@ fn settings(options: &Options, token: &str) -> Settings {
         settings.kafka.topics = Topics { requests, commands, responses, outcomes };
         (settings.kafka.brokers, settings.kafka.group_id) = (Some(brokers.clone()), "sppd-sync-demo".into());
     }
-    settings.auth.tokens.push(Token { name: "demo".into(), role: Role::Operator, token: token.into() });
+    settings.auth.tokens.push(Token {
+        name: Some("demo".into()),
+        role: Some(Role::Operator),
+        token: Some(token.into()),
+    });
     settings.validation.schema = Some(Schema::Text(include_str!("product.schema.json").into()));
     settings.retry.response_timeout = Duration::from_secs(2);
     settings.retry.initial_backoff = Duration::from_millis(200);
@@ -107,11 +108,23 @@ fn settings(options: &Options, token: &str) -> Settings {
 async fn simulate(stage: &Stage, guide: &Guide, products: usize, stop: &CancellationToken) -> Result<()> {
     let seed = fastrand::u64(..1_000_000);
     let refusal = format!("/unit={}", catalogue::WRONG_UNIT).parse().map_err(anyhow::Error::msg)?;
-    let behaviour = Behaviour { delay: Duration::from_millis(20), flaky: 4.0, silent: 1.0, refuse: vec![refusal] };
+    let behaviour = Behaviour {
+        delay: Duration::from_millis(20),
+        flaky: 4.0,
+        silent: 1.0,
+        refuse: vec![refusal],
+        ..Behaviour::default()
+    };
     let (power_street, sppd) = (PowerStreet::new(stage, behaviour, seed)?, Sppd::new(stage)?);
 
     let story = async {
-        sppd.sync(catalogue::requests(seed, products), products, RATE, PATIENCE).await?;
+        sppd.sync(
+            catalogue::requests(seed, products, Labels { batch: Some("catalogue".into()), ..Labels::default() }),
+            products,
+            RATE,
+            PATIENCE,
+        )
+        .await?;
         println!("{}\n\n{}\n", sppd.summary(), power_street.summary());
         guide.suggest().await?;
         loop {

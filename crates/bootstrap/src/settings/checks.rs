@@ -9,7 +9,7 @@ use adapters_kafka::Cluster;
 use adapters_postgres::{Address, Postgres};
 use anyhow::{Context, Result, anyhow, ensure};
 use application::Validator;
-use domain::{Actor, Id};
+use domain::{Actor, Id, Limits};
 use secrecy::ExposeSecret;
 
 use super::{Auth, Database, Kafka, Schema, Settings, Validation};
@@ -23,7 +23,8 @@ impl Settings {
     pub(super) fn check(&self) -> Result<()> {
         for (name, value, most) in [
             ("retry.max_attempts", self.retry.max_attempts.into(), 1_000_000),
-            ("flow.max_in_flight", self.flow.max_in_flight, 1_000_000_000),
+            ("flow.max_in_flight", self.flow.max_in_flight.into(), Limits::MAX.into()),
+            ("flow.max_per_second", self.flow.max_per_second.unwrap_or(1).into(), Limits::MAX.into()),
             ("validation.max_payload_bytes", self.validation.max_payload_bytes as u64, 10_000_000),
         ] {
             ensure!((1..=most).contains(&value), "{name}: must be from 1 to {most}");
@@ -32,6 +33,7 @@ impl Settings {
             ("retry.response_timeout", self.retry.response_timeout, MILLISECOND),
             ("retry.initial_backoff", self.retry.initial_backoff, MILLISECOND),
             ("retry.max_backoff", self.retry.max_backoff, MILLISECOND),
+            ("flow.breaker.cooldown", self.flow.breaker.cooldown, MILLISECOND),
             ("kafka.send_lease", self.kafka.send_lease, SECOND),
         ] {
             ensure!((least..=LONGEST_WAIT).contains(&value), "{name}: must be from {least:?} to 30 days");
@@ -45,7 +47,6 @@ impl Settings {
             group_id: self.kafka.group_id.clone(),
             topics: self.kafka.topics.clone(),
             send_lease: self.kafka.send_lease,
-            max_payload_bytes: self.validation.max_payload_bytes,
         })
     }
 }
@@ -65,6 +66,18 @@ impl Kafka {
         let brokers = self.brokers.clone().filter(|brokers| !brokers.trim().is_empty());
         let brokers =
             brokers.context("kafka.brokers: is not set; put it in the file, or in SPPD_SYNC__KAFKA__BROKERS")?;
+        // librdkafka would only go on trying to reach a malformed one.
+        let is_address = |broker: &str| {
+            let broker = broker
+                .trim()
+                .split_once("://")
+                .filter(|(scheme, _)| !scheme.starts_with("http"))
+                .map_or(broker.trim(), |(_, rest)| rest);
+            !broker.contains('/')
+                && (broker.ends_with(']')
+                    || broker.rsplit_once(':').is_none_or(|(_, port)| port.parse::<u16>().is_ok()))
+        };
+        ensure!(brokers.split(',').all(is_address), "kafka.brokers: must be HOST:PORT, or several with commas between");
         Ok(Cluster { brokers, properties: self.properties.clone() })
     }
 
@@ -88,8 +101,12 @@ impl Auth {
     pub fn tokens(&self) -> Result<Vec<Token>> {
         ensure!(!self.tokens.is_empty(), "auth.tokens: there is no default token; add one with a name, role and token");
         let mut checked: Vec<Token> = Vec::new();
-        for (index, Token { name, role, token }) in self.tokens.iter().enumerate() {
+        for (index, super::Token { name, role, token }) in self.tokens.iter().enumerate() {
             let setting = format!("auth.tokens[{index}]");
+            let missing = |part| format!("{setting}: {part} is missing");
+            let name = name.as_ref().with_context(|| missing("name"))?;
+            let role = role.with_context(|| missing("role"))?;
+            let token = token.as_ref().with_context(|| missing("token"))?;
             Id::new(name).map_err(|error| anyhow!("{setting}.name: {error}"))?;
             let is_reserved = [Actor::Sppd, Actor::PowerStreet, Actor::System].iter().any(|actor| actor.name() == name);
             ensure!(!is_reserved, "{setting}.name: the history uses {name:?} for another actor");
@@ -103,7 +120,7 @@ impl Auth {
             );
             let is_new = checked.iter().all(|earlier| earlier.token.expose_secret() != token);
             ensure!(is_new, "{setting}.token: is the same as an earlier one");
-            checked.push(Token { name: name.clone(), role: *role, token: token.into() });
+            checked.push(Token { name: name.clone(), role, token: token.into() });
         }
         Ok(checked)
     }

@@ -7,10 +7,10 @@ mod tests;
 
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
-use adapters_http::Token;
+use adapters_http::Role;
 use adapters_kafka::Topics;
 use application::Rules;
-use domain::RetryPolicy;
+use domain::{FlowPolicy, Limits, Ordering, RetryPolicy};
 use secrecy::SecretString;
 use serde::Deserialize;
 
@@ -61,6 +61,15 @@ pub struct Auth {
     pub tokens: Vec<Token>,
 }
 
+/// Its parts may come from different places, and `migrate` or `simulate` be given only some.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Token {
+    pub name: Option<String>,
+    pub role: Option<Role>,
+    pub token: Option<SecretString>,
+}
+
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Validation {
@@ -90,22 +99,39 @@ pub struct Retry {
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Flow {
+    #[serde(with = "OrderingName")]
     pub ordering: Ordering,
-    pub max_in_flight: u64,
+    pub max_in_flight: u32,
+    pub max_per_second: Option<u32>,
+    pub breaker: Breaker,
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(variant_identifier, rename_all = "lowercase")]
-pub enum Ordering {
+/// Read as a name, so that the error for a wrong one lists the right ones.
+#[derive(Deserialize)]
+#[serde(remote = "Ordering", variant_identifier, rename_all = "lowercase")]
+enum OrderingName {
     Fifo,
+    Latest,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Breaker {
+    pub enabled: bool,
+    #[serde(with = "humantime_serde")]
+    pub cooldown: Duration,
 }
 
 impl Settings {
     pub fn rules(&self) -> Rules {
         let Retry { max_attempts, response_timeout, initial_backoff, max_backoff } = self.retry;
-        let Flow { ordering: Ordering::Fifo, max_in_flight } = self.flow;
+        let Flow { ordering, max_in_flight, max_per_second, breaker } = self.flow;
         let retry = RetryPolicy { max_attempts, response_timeout, initial_backoff, max_backoff };
-        Rules { retry, max_in_flight, send_lease: self.kafka.send_lease }
+        let flow = FlowPolicy {
+            limits: Limits { max_in_flight, max_per_second },
+            cooldown: breaker.enabled.then_some(breaker.cooldown),
+        };
+        Rules { retry, flow, ordering, send_lease: self.kafka.send_lease }
     }
 }
 
@@ -158,6 +184,12 @@ impl Default for Retry {
 
 impl Default for Flow {
     fn default() -> Self {
-        Self { ordering: Ordering::Fifo, max_in_flight: 5000 }
+        Self { ordering: Ordering::Fifo, max_in_flight: 5000, max_per_second: None, breaker: Breaker::default() }
+    }
+}
+
+impl Default for Breaker {
+    fn default() -> Self {
+        Self { enabled: true, cooldown: Duration::from_secs(10) }
     }
 }

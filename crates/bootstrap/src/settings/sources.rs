@@ -23,9 +23,11 @@ impl Settings {
         let (mut properties, mut schema_folder) = (BTreeMap::new(), file.and_then(Path::parent));
         // Sorted, so that a whole list comes before the variables that change its items.
         for (name, value) in BTreeMap::from_iter(environment) {
-            let Some((name, key)) = name.to_str().and_then(|name| Some((name, key(name.strip_prefix(PREFIX)?)))) else {
+            // Kubernetes sets variables such as SPPD_SYNC_PORT for a service of that name.
+            let Some(name) = name.to_str().filter(|name| name.starts_with("SPPD_SYNC_") && name.contains("__")) else {
                 continue;
             };
+            let key = key(name.strip_prefix(PREFIX).with_context(|| format!("{name} must start with {PREFIX}"))?);
             let text = value.into_string().map_err(|_| anyhow!("{name} is not UTF-8"))?;
             if let Some(property) = key.strip_prefix("kafka.properties.") {
                 properties.insert(property.replace('_', "."), SecretString::from(text));
@@ -95,7 +97,7 @@ fn syntax(error: &ConfigError) -> String {
 fn fault(error: &ConfigError) -> String {
     match error {
         ConfigError::At { error, .. } => fault(error),
-        ConfigError::NotFound(key) => format!("{} is missing", key.rsplit(['.', ']']).next().unwrap_or(key)),
+        ConfigError::Type { expected, .. } if expected.contains("integer") => "expected a positive integer".to_owned(),
         ConfigError::Type { expected, .. } => format!("expected {expected}"),
         other => match other.to_string().rsplit_once(", expected ") {
             Some((start, known)) if start.starts_with("unknown field") => format!("no such setting; expected {known}"),

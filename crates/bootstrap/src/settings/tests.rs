@@ -73,11 +73,16 @@ fn a_bad_setting_is_named_with_its_fault() {
         ("retry.max_atempts = 3", "retry.max_atempts: no such setting; expected one of `max_attempts`"),
         ("[retries]", "retries: no such setting"),
         ("retry.max_attempts = 0", "retry.max_attempts: must be from 1"),
-        ("retry.max_attempts = 2.5", "retry.max_attempts: expected an integer"),
-        ("flow.max_in_flight = -1", "flow.max_in_flight: expected an integer"),
+        ("retry.max_attempts = 2.5", "retry.max_attempts: expected a positive integer"),
+        ("flow.max_in_flight = -1", "flow.max_in_flight: expected a positive integer"),
+        ("flow.max_in_flight = 99999999999", "flow.max_in_flight: "),
+        ("flow.max_per_second = 0", "flow.max_per_second: must be from 1"),
+        ("flow.breaker.cooldown = '0s'", "flow.breaker.cooldown: must be from 1ms"),
+        ("kafka.brokers = 'a:9092, b:abc'", "kafka.brokers: must be HOST:PORT"),
+        ("kafka.brokers = 'http://a:9092'", "kafka.brokers: must be HOST:PORT"),
         ("retry.response_timeout = 30", "retry.response_timeout: expected a duration with a unit"),
         ("retry.max_backoff = '9999y'", "retry.max_backoff: must be from 1ms to 30 days"),
-        ("flow.ordering = 'lifo'", "flow.ordering: expected `fifo`"),
+        ("flow.ordering = 'lifo'", "flow.ordering: expected `fifo` or `latest`"),
         ("log.format = 'xml'", "log.format: expected `text` or `json`"),
         ("kafka.topics.commands = 'a b'", "kafka.topics.commands: must be 1 to 249 letters"),
         ("kafka.topics = { requests = 'a', outcomes = 'a' }", "kafka.topics.outcomes: the four topics must differ"),
@@ -95,6 +100,20 @@ fn a_bad_setting_is_named_with_its_fault() {
         assert!(message.starts_with(expected), "{toml}\n{message}");
     }
     assert!(refusal("", &[("RETRY__MAX_ATEMPTS", "3")]).starts_with("retry.max_atempts: no such setting"));
+}
+
+#[test]
+fn a_variable_that_nearly_has_our_prefix_is_refused_unless_kubernetes_could_have_set_it() {
+    let load =
+        |name: &str| Settings::load(None, [(name.into(), "3".into())]).map(drop).map_err(|error| error.to_string());
+    assert!(load("SPPD_SYNC_RETRY__MAX_ATTEMPTS").unwrap_err().ends_with("must start with SPPD_SYNC__"));
+    assert_eq!(load("SPPD_SYNC_SERVICE_PORT"), Ok(()));
+}
+
+#[test]
+fn only_serve_needs_whole_tokens() {
+    let settings = load("[[auth.tokens]]\nname = 'ana'\nrole = 'viewer'", &[]).unwrap();
+    assert!(settings.auth.tokens().is_err());
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use serde_json::json;
 
-use super::sppd::Request;
+use super::request::{Labels, Request};
 
 /// The unit of one product in 40: a slip that passes the example schema, for Power Street to refuse.
 pub const WRONG_UNIT: &str = "pza";
@@ -27,9 +27,11 @@ const BRANDS: &[&str] = &["La Huerta", "El Faro", "Sierra Azul", "Doña Luz", "V
 const TAGS: &[&str] = &["promoción", "nuevo", "mayoreo", "temporada"];
 
 /// The seed is part of each product's id, so that a new run does not wait behind what an earlier one left parked.
-pub fn requests(seed: u64, count: usize) -> impl Iterator<Item = Request> {
+pub fn requests(seed: u64, count: usize, labels: Labels) -> impl Iterator<Item = Request> {
     let mut random = Rng::with_seed(seed);
-    (1..=count).map(move |number| Request::new(format!("SKU-{seed}-{number:05}"), &product(&mut random, number)))
+    (1..=count).map(move |number| {
+        labels.request(number as u64, format!("SKU-{seed}-{number:05}"), &product(&mut random, number))
+    })
 }
 
 fn product(random: &mut Rng, number: usize) -> String {

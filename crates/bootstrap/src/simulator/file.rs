@@ -1,40 +1,62 @@
 //! Requests from a JSON Lines file. It is read whole, so that a bad line stops the run before anything is sent.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io::{BufRead, BufReader},
+    path::Path,
+};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use domain::Priority;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::sppd::{Request, new_request_id};
+use super::request::{Labels, Request, new_request_id};
 
-pub fn read(path: &Path) -> Result<Vec<Request>> {
-    let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let lines = text.trim_start_matches('\u{feff}').lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
-    let parse =
-        |(line, number): (&str, u64)| request(line).with_context(|| format!("{}, line {number}", path.display()));
-    let requests: Vec<_> = lines.map(parse).collect::<Result<_>>()?;
+type Fields = BTreeMap<String, Box<RawValue>>;
+
+pub fn read(path: &Path, labels: &Labels) -> Result<Vec<Request>> {
+    let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let mut requests = Vec::new();
+    for (line, number) in BufReader::new(file).lines().zip(1..) {
+        let place = || format!("{}, line {number}", path.display());
+        let line = line.with_context(place)?;
+        let line = line.trim_start_matches('\u{feff}');
+        if !line.trim().is_empty() {
+            requests.push(request(line, requests.len() as u64 + 1, labels).with_context(place)?);
+        }
+    }
     ensure!(!requests.is_empty(), "{} is empty", path.display());
     Ok(requests)
 }
 
-fn request(line: &str) -> Result<Request> {
-    let mut fields: BTreeMap<String, &RawValue> =
-        serde_json::from_str(line).context("a line must be one JSON object")?;
+/// A whole request keeps the fields that it has, and gets the rest from `labels`.
+fn request(line: &str, number: u64, labels: &Labels) -> Result<Request> {
+    let malformed = |error: serde_json::Error| anyhow!("a line must be one JSON object; see column {}", error.column());
+    let mut fields: Fields = serde_json::from_str(line).map_err(malformed)?;
     let product_id = id(&fields, "productId")?.context("productId is missing")?;
     if !fields.contains_key("payload") {
-        return Ok(Request::new(product_id, line.trim()));
+        return Ok(labels.request(number, product_id, line.trim()));
     }
     let request_id = id(&fields, "requestId")?.unwrap_or_else(new_request_id);
-    let quoted = to_raw_value(&request_id)?;
-    fields.insert("requestId".to_owned(), &quoted);
-    Ok(Request { request_id, product_id, value: serde_json::to_string(&fields)? })
+    fields.insert("requestId".to_owned(), to_raw_value(&request_id)?);
+    for (name, value) in labels.fields(number) {
+        fields.entry(name.to_owned()).or_insert(to_raw_value(&value)?);
+    }
+    let priority = fields.get("priority").and_then(|name| Priority::named(name.get().trim_matches('"')));
+    Ok(Request {
+        request_id,
+        product_id,
+        priority: priority.unwrap_or_default(),
+        value: serde_json::to_string(&fields)?,
+    })
 }
 
-fn id(fields: &BTreeMap<String, &RawValue>, name: &str) -> Result<Option<String>> {
+fn id(fields: &Fields, name: &str) -> Result<Option<String>> {
     let Some(raw) = fields.get(name).map(|raw| raw.get()).filter(|&raw| raw != "null") else { return Ok(None) };
     let text = if raw.parse::<i128>().is_ok() { Ok(raw.to_owned()) } else { serde_json::from_str(raw) };
     let text = text.ok().with_context(|| format!("{name} must be a string or an integer"))?;
-    domain::Id::new(&text).map_err(|error| anyhow::anyhow!("{name} {error}"))?;
+    domain::Id::new(&text).map_err(|error| anyhow!("{name} {error}"))?;
     Ok(Some(text))
 }
 
@@ -45,7 +67,7 @@ mod tests {
     fn read_text(text: &str) -> Result<Vec<Request>> {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, text).unwrap();
-        read(file.path())
+        read(file.path(), &Labels::default())
     }
 
     #[test]

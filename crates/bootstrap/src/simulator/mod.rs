@@ -1,9 +1,11 @@
 //! Stand-ins for SPPD and Power Street. They share no message code with the service, just as the real ones do not.
 
+pub mod behaviour;
 pub mod catalogue;
 mod file;
 mod options;
 pub mod power_street;
+pub mod request;
 pub mod sppd;
 pub mod stage;
 
@@ -25,8 +27,10 @@ pub async fn run(options: Options, stop: CancellationToken) -> Result<()> {
 
     let seed = options.seed.unwrap_or_else(|| fastrand::u64(..1_000_000));
     let (count, requests): (_, Box<dyn Iterator<Item = _>>) = match &options.file {
-        Some(path) => file::read(path).map(|requests| (requests.len(), Box::new(requests.into_iter()) as _))?,
-        None => (options.products, Box::new(catalogue::requests(seed, options.products))),
+        Some(path) => {
+            file::read(path, &options.labels).map(|requests| (requests.len(), Box::new(requests.into_iter()) as _))?
+        }
+        None => (options.products, Box::new(catalogue::requests(seed, options.products, options.labels.clone()))),
     };
     let stage = Stage::new(settings.kafka.cluster()?, settings.kafka.topics)?;
     if options.create_topics {

@@ -4,7 +4,7 @@ use std::{fmt, num::NonZeroU32, path::PathBuf, time::Duration};
 
 use clap::{Args, ValueEnum};
 
-use super::power_street::Behaviour;
+use super::{behaviour::Behaviour, request::Labels};
 use crate::cli::Source;
 
 #[derive(Args)]
@@ -36,6 +36,8 @@ pub struct Options {
     /// Give up when no outcome has come for this long
     #[arg(long, value_name = "DURATION", default_value = "90s", value_parser = humantime::parse_duration, help_heading = "SPPD")]
     pub patience: Duration,
+    #[command(flatten, next_help_heading = "SPPD")]
+    pub labels: Labels,
 
     #[command(flatten, next_help_heading = "Power Street")]
     pub behaviour: Behaviour,

@@ -1,72 +1,27 @@
 //! Plays Power Street: answers commands, as well or as badly as it is told to.
 
-use std::{cell::RefCell, collections::BTreeMap, future::ready, str::FromStr, time::Duration};
+use std::{
+    cell::{Cell, OnceCell, RefCell},
+    collections::BTreeMap,
+    future::ready,
+    time::Duration,
+};
 
 use adapters_kafka::Notices;
 use anyhow::Result;
-use clap::Args;
 use fastrand::Rng;
 use futures_util::{StreamExt, TryStreamExt};
 use rdkafka::{Message, consumer::StreamConsumer};
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
+use tokio::time::Instant;
 
-use super::stage::{Stage, Start};
+use super::{
+    behaviour::Behaviour,
+    stage::{Stage, Start},
+};
 
 const MAX_AT_ONCE: usize = 50_000;
-
-#[derive(Clone, Args)]
-pub struct Behaviour {
-    /// Be slow: take this long over each command
-    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = humantime::parse_duration)]
-    pub delay: Duration,
-    /// Be flaky: answer this share of commands with a retryable error
-    #[arg(long, value_name = "PERCENT", default_value = "0", value_parser = percent)]
-    pub flaky: f64,
-    /// Be silent: leave this share of commands unanswered
-    #[arg(long, value_name = "PERCENT", default_value = "0", value_parser = percent)]
-    pub silent: f64,
-    /// Refuse for good a payload that has this field, or this value in it, as in /unit=pza. May be repeated
-    #[arg(long, value_name = "FIELD[=VALUE]")]
-    pub refuse: Vec<Refusal>,
-}
-
-fn percent(text: &str) -> Result<f64, &'static str> {
-    let share = text.trim_end_matches('%').parse().ok();
-    share.filter(|share| (0.0..=100.0).contains(share)).ok_or("must be from 0 to 100")
-}
-
-#[derive(Clone)]
-pub struct Refusal {
-    pointer: String,
-    value: Option<String>,
-}
-
-impl FromStr for Refusal {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (field, value) =
-            text.split_once('=').map_or((text, None), |(field, value)| (field, Some(value.to_owned())));
-        match field.trim_start_matches('/') {
-            "" => Err("must name a field, as in /unit=pza or /family/code"),
-            path => Ok(Self { pointer: format!("/{path}"), value }),
-        }
-    }
-}
-
-impl Refusal {
-    fn error(&self, payload: &Value) -> Option<Value> {
-        let found = payload.pointer(&self.pointer)?;
-        let equals = |text: &String| match (found, text.parse::<f64>()) {
-            (Value::Number(number), Ok(wanted)) => number.as_f64() == Some(wanted),
-            _ => found.as_str().map_or_else(|| found.to_string(), str::to_owned) == *text,
-        };
-        let code = format!("UNKNOWN{}", self.pointer.replace('/', "_").to_uppercase());
-        let error = || json!({ "code": code, "message": format!("{found} is not accepted"), "field": self.pointer });
-        self.value.as_ref().is_none_or(equals).then(error)
-    }
-}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -81,6 +36,9 @@ pub struct PowerStreet {
     commands: StreamConsumer<Notices>,
     behaviour: Behaviour,
     random: RefCell<Rng>,
+    first_command_at: OnceCell<Instant>,
+    /// When it will have worked through its queue.
+    busy_until: Cell<Instant>,
     tally: RefCell<BTreeMap<&'static str, u64>>,
 }
 
@@ -88,7 +46,15 @@ impl PowerStreet {
     pub fn new(stage: &Stage, behaviour: Behaviour, seed: u64) -> Result<Self> {
         let commands = stage.read(&stage.topics.commands, Start::WhereLeft)?;
         let random = Rng::with_seed(seed).into();
-        Ok(Self { stage: stage.clone(), commands, behaviour, random, tally: RefCell::default() })
+        Ok(Self {
+            stage: stage.clone(),
+            commands,
+            behaviour,
+            random,
+            first_command_at: OnceCell::new(),
+            busy_until: Instant::now().into(),
+            tally: RefCell::default(),
+        })
     }
 
     /// Answers commands for as long as `other` runs.
@@ -96,7 +62,7 @@ impl PowerStreet {
         let records = self.commands.stream().filter_map(|record| ready(record.ok()));
         let answers = records.filter_map(|record| ready(self.decide(record.payload().unwrap_or_default())));
         let send = async |(key, response): (String, Value)| {
-            tokio::time::sleep(self.behaviour.delay).await;
+            tokio::time::sleep(self.queue_up().saturating_add(self.behaviour.delay)).await;
             self.stage.write(&self.stage.topics.responses, &key, &response.to_string()).await
         };
         tokio::select! {
@@ -105,11 +71,22 @@ impl PowerStreet {
         }
     }
 
+    /// How long a command that arrives now waits for the capacity.
+    fn queue_up(&self) -> Duration {
+        let (now, work) = (Instant::now(), self.behaviour.capacity.map(|each| Duration::from_secs(1) / each.get()));
+        self.busy_until.set(self.busy_until.get().max(now) + work.unwrap_or_default());
+        self.busy_until.get() - now
+    }
+
     /// The response and its key, or `None` to say nothing.
     fn decide(&self, record: &[u8]) -> Option<(String, Value)> {
         let count = |what| *self.tally.borrow_mut().entry(what).or_default() += 1;
         let happens = |percent| self.random.borrow_mut().f64() * 100.0 < percent;
         let command: Command = serde_json::from_slice(record).inspect_err(|_| count("unreadable")).ok()?;
+        if self.behaviour.is_down(self.first_command_at.get_or_init(Instant::now).elapsed()) {
+            count("lost in the outage");
+            return None;
+        }
         if happens(self.behaviour.silent) {
             count("left unanswered");
             return None;

@@ -9,35 +9,19 @@ use std::{
 
 use adapters_kafka::Notices;
 use anyhow::{Result, bail};
+use domain::Priority;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rdkafka::{Message, consumer::StreamConsumer};
 use serde::Deserialize;
-use serde_json::json;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::stage::{Stage, Start};
+use super::{
+    request::Request,
+    stage::{Stage, Start},
+};
 
 const MAX_UNACKNOWLEDGED: usize = 1000;
-
-pub struct Request {
-    pub request_id: String,
-    pub product_id: String,
-    pub value: String,
-}
-
-impl Request {
-    pub fn new(product_id: String, payload: &str) -> Self {
-        let request_id = new_request_id();
-        let value = format!(r#"{{"requestId":"{request_id}","productId":{},"payload":{payload}}}"#, json!(product_id));
-        Self { request_id, product_id, value }
-    }
-}
-
-/// Never from the seed, or a repeated run would be all duplicates.
-pub fn new_request_id() -> String {
-    uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().to_string()
-}
 
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -62,11 +46,20 @@ pub struct Sppd {
 
 #[derive(Default)]
 struct Tally {
-    /// By request id, with the highest outcome so far.
-    sent: HashMap<String, Option<Outcome>>,
+    /// By request id.
+    sent: HashMap<String, Sent>,
+    /// From each request to its first outcome.
+    waits: BTreeMap<Priority, Vec<Duration>>,
     /// Requests that have an outcome, or that repeat an id and so will get none.
     settled: usize,
     elapsed: Duration,
+}
+
+struct Sent {
+    at: Instant,
+    priority: Priority,
+    /// The highest so far.
+    outcome: Option<Outcome>,
 }
 
 impl Sppd {
@@ -94,7 +87,11 @@ impl Sppd {
             }
             let mut tally = self.tally.borrow_mut();
             tally.settled += usize::from(tally.sent.contains_key(&request.request_id));
-            tally.sent.entry(request.request_id.clone()).or_default();
+            tally.sent.entry(request.request_id.clone()).or_insert(Sent {
+                at: Instant::now(),
+                priority: request.priority,
+                outcome: None,
+            });
             request
         });
         let write = async |request: Request| {
@@ -112,7 +109,7 @@ impl Sppd {
             if timeout(patience, self.next_outcome()).await.is_err() {
                 bail!(
                     "no outcome came for {}. Are the service and a Power Street running? A request also has none \
-                     while it waits behind a parked one, or if its requestId was used before",
+                     while flow control holds it or it waits behind a parked one, or if its requestId was used before",
                     humantime::format_duration(patience)
                 );
             }
@@ -128,20 +125,23 @@ impl Sppd {
         loop {
             let Ok(record) = self.outcomes.recv().await else { continue };
             let Ok(outcome) = serde_json::from_slice::<Outcome>(record.payload().unwrap_or_default()) else { continue };
-            let Tally { sent, settled, .. } = &mut *self.tally.borrow_mut();
-            if let Some(highest) = sent.get_mut(&outcome.request_id)
+            let Tally { sent, waits, settled, .. } = &mut *self.tally.borrow_mut();
+            if let Some(Sent { at, priority, outcome: highest }) = sent.get_mut(&outcome.request_id)
                 && highest.as_ref().is_none_or(|highest| highest.number < outcome.number)
             {
-                *settled += usize::from(highest.replace(outcome.clone()).is_none());
+                if highest.replace(outcome.clone()).is_none() {
+                    *settled += 1;
+                    waits.entry(*priority).or_default().push(at.elapsed());
+                }
                 return outcome;
             }
         }
     }
 
     pub fn summary(&self) -> String {
-        let tally = self.tally.borrow();
+        let mut tally = self.tally.borrow_mut();
         let mut counts = BTreeMap::<_, usize>::new();
-        for outcome in tally.sent.values() {
+        for Sent { outcome, .. } in tally.sent.values() {
             let label = match outcome {
                 Some(Outcome { state, error: Some(error), .. }) => format!("{state} ({})", error.code.escape_debug()),
                 Some(Outcome { state, .. }) => state.clone(),
@@ -151,6 +151,15 @@ impl Sppd {
         }
         let title =
             format!("SPPD sent {} requests, and heard in {:.1} s:", tally.sent.len(), tally.elapsed.as_secs_f64());
-        counts.iter().fold(title, |text, (label, count)| format!("{text}\n{count:>9}  {label}"))
+        let mut lines = vec![title];
+        lines.extend(counts.iter().map(|(label, count)| format!("{count:>9}  {label}")));
+        if tally.waits.len() > 1 {
+            lines.extend(tally.waits.iter_mut().rev().map(|(priority, waits)| {
+                waits.sort_unstable();
+                let [median, longest] = [waits.len() / 2, waits.len() - 1].map(|index| waits[index].as_secs_f64());
+                format!("{priority} requests took {median:.1} s at the median, and {longest:.1} s at most.")
+            }));
+        }
+        lines.join("\n")
     }
 }

@@ -121,7 +121,7 @@ fn stats_list_every_state_and_sql_shows_the_same_history_as_the_api() {
     // One stored line for each row of the machine, to hold the view's copy of the table against the code's.
     let machine = replica.get("/machine");
     let rows = machine["transitions"].as_array().unwrap();
-    assert_eq!((&machine["version"], rows.len()), (&json!(1), 18));
+    assert_eq!((&machine["version"], rows.len()), (&json!(1), 19));
     for (row, number) in rows.iter().zip(1..) {
         let line = json!([number, row["row"], null, 0, 0, 0, 0, {}]);
         world.execute(&format!("INSERT INTO history_overflow VALUES (0, {number}, '{line}')"));
@@ -145,16 +145,25 @@ fn stats_list_every_state_and_sql_shows_the_same_history_as_the_api() {
 
 #[test]
 fn every_described_route_answers_as_described_and_needs_a_token() {
-    let (_world, replica) = with_some_of_each();
+    let (world, replica) = with_some_of_each();
     let document = replica.call("GET", "/openapi.json", &[], ());
     let (parked, operator) = (replica.find("parked").unwrap(), format!("Bearer {OPERATOR}"));
     let paths = document["paths"].as_object().unwrap();
-    assert_eq!(paths.len(), 11);
+    world.parties.request_labelled("batched", "b", json!({ "metadata": { "batch": "b" } }));
+    world.parties.outcome("batched", 1);
+    assert_eq!(paths.len(), 20);
 
     for (template, item) in paths {
         let (method, operation) = item.as_object().unwrap().iter().next().unwrap();
         let path = template.replace("{id}", if template.contains("quarantine") { "1" } else { text(&parked["id"]) });
-        let body = if method == "post" { r#"{"reason":"r"}"# } else { "" };
+        let path = path.replace("{name}", "b");
+        let body = if path.ends_with("limits") {
+            r#"{"reason":"r","maxPerSecond":9}"#
+        } else if method == "post" {
+            WHY
+        } else {
+            ""
+        };
         let mut statuses = Vec::new();
         for headers in [&[][..], &[("authorization", operator.as_str()), ("if-match", "*")]] {
             replica.await_transaction("parked", |now| !now["error"].is_null());

@@ -76,6 +76,27 @@ fn the_simulator_plays_both_sides_and_its_summary_agrees_with_the_service() {
 }
 
 #[test]
+fn the_simulator_shows_an_outage_a_capacity_and_priorities() {
+    let world = World::new(&[
+        ("retry.response_timeout", "1s"),
+        ("flow.max_in_flight", "25"),
+        ("flow.breaker.cooldown", "500ms"),
+    ]);
+    let replica = world.start();
+    let flags = "simulate --products=300 --capacity=100 --outage=3s --outage-after=500ms --priority=low --urgent-every=50 --batch=b";
+    let mut simulator = world.run(&Vec::from_iter(flags.split(' ')), &[]);
+    assert!(simulator.await_exit().success());
+
+    let summary = simulator.output();
+    for line in ["300  COMPLETED_SUCCESS", "lost in the outage", "HIGH requests took", "LOW requests took"] {
+        assert!(summary.contains(line), "{summary}");
+    }
+    assert!(replica.get("/flow")["breakerSince"].is_string());
+    assert!(replica.get("/batches/b")["ratePerSecond"].as_f64().unwrap() <= 100.0);
+    assert_eq!(replica.list("/transactions?batch=b").iter().filter(|each| each["priority"] == "HIGH").count(), 6);
+}
+
+#[test]
 fn the_simulator_plays_each_side_alone_and_sends_a_file() {
     let world = World::new(&[]);
     let _replica = world.start();

@@ -43,6 +43,7 @@ fn an_invalid_request_ends_at_once_and_sppd_is_told_why() {
         (r#","payload":{"name":"a"}"#, "/price", r#""price" is required"#),
         (r#","payload":{"name":"a","price":1,"family":{"code":7}}"#, "/family/code", "not of type"),
         (r#","payload":{"name":"a","price":1},"metadata":[]"#, "", "metadata must be a JSON object"),
+        (r#","payload":{"name":"a:b","price":-5,"price":1}"#, "", "the same member twice"),
         (&nested(65), "", "nested more than 64"),
         (&nested(100_000), "", "nested more than 64"),
     ];

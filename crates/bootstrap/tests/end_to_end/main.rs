@@ -4,10 +4,16 @@
 //! Each test has a [`World`](world::World) of its own, which checks the guarantees once more when the test ends.
 
 mod api;
+mod audit;
+mod batches;
+mod breaker;
 mod commands;
 mod input;
+mod latest;
+mod limits;
 mod operators;
 mod order;
+mod own_lag;
 mod records;
 mod running;
 mod timers;

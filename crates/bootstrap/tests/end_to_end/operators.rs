@@ -2,7 +2,6 @@
 
 use std::sync::Barrier;
 
-use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::world::{Answer::*, *};
@@ -50,12 +49,14 @@ fn a_plain_retry_keeps_the_revision() {
 
 #[test]
 fn f6_after_a_broker_outage_every_retry_carries_the_correction() {
-    let settings = [("retry.max_attempts", "4"), ("retry.response_timeout", "5s"), ("kafka.send_lease", "3s")];
+    let settings = [("retry.max_attempts", "3"), ("kafka.send_lease", "3s")];
     let mut world = World::on(Broker::own(), &settings, PARTITIONS, &[]);
     let replica = world.start();
+    replica.post("/flow/pause", WHY);
     world.parties.request_with("r", "p", r#"{"v":"old"}"#);
-    world.parties.command("r", 1);
+    replica.await_state("r", "PENDING_PUBLISH");
     world.broker.stop();
+    replica.post("/flow/resume", WHY);
     let parked = replica.await_state("r", PARKED);
     assert_eq!(parked["error"]["code"], "BROKER_SEND_FAILED");
 
@@ -63,11 +64,12 @@ fn f6_after_a_broker_outage_every_retry_carries_the_correction() {
     world.parties.power_street(move |command| {
         (command["revision"] == 2).then(|| if std::mem::replace(&mut failed_once, true) { Success } else { Retryable })
     });
-    assert_eq!(replica.correct(&parked, r#"{"v":"new"}"#).status, 200);
     // However long the broker takes to start, the corrected attempts must not be spent on that.
-    replica.process.signal(Signal::STOP);
+    replica.post("/flow/pause", WHY);
+    assert_eq!(replica.correct(&parked, r#"{"v":"new"}"#).status, 200);
     world.broker.resume();
-    replica.process.signal(Signal::CONT);
+    world.parties.outcome("r", 1);
+    replica.post("/flow/resume", WHY);
 
     replica.await_state("r", "COMPLETED_SUCCESS_CORRECTED");
     let payloads: Vec<_> = world.parties.commands().iter().map(|command| command["payload"]["v"].clone()).collect();

@@ -1,6 +1,6 @@
 //! Starting, stopping, logging, and servers that go away.
 
-use diesel::connection::SimpleConnection;
+use diesel::{RunQueryDsl, connection::SimpleConnection, dsl::sql, pg::PgRowByRowLoadingMode, sql_types::Text};
 use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
 use serde_json::{Value, json};
 
@@ -76,6 +76,29 @@ fn an_action_that_cannot_get_the_lock_is_refused_and_never_happens() {
     world.parties.request("later", "q");
     replica.await_state("later", "COMPLETED_SUCCESS");
     assert_eq!(replica.find("r").unwrap().raw, parked.raw);
+}
+
+#[test]
+fn a_holder_of_the_lock_that_has_stopped_reading_is_evicted() {
+    let world = World::new(&[]);
+    let replica = world.start();
+    let mut frozen = world.connect();
+    frozen.batch_execute("BEGIN; SELECT pg_advisory_xact_lock('ledger'::regclass::oid::bigint)").unwrap();
+    let large = sql::<Text>("SELECT repeat('x', 1000000) FROM generate_series(1, 100)");
+    let _unread = large.load_iter::<String, PgRowByRowLoadingMode>(&mut frozen).unwrap();
+    world.parties.request("r", "p");
+    replica.await_state("r", "MESSAGE_PUBLISHED");
+}
+
+#[test]
+fn a_database_that_can_only_be_read_is_not_ready() {
+    let world = World::new(&[]);
+    let replica = world.start();
+    for read_only in [true, false] {
+        world.execute(&format!("ALTER SYSTEM SET default_transaction_read_only = {read_only}"));
+        world.execute("SELECT pg_reload_conf()");
+        wait_until("readiness to follow", || replica.is_ready() != read_only);
+    }
 }
 
 #[test]

@@ -7,10 +7,6 @@ use serde_json::{Value, json};
 
 use crate::world::{Answer::*, *};
 
-fn time(value: &Value) -> Timestamp {
-    text(value).parse().unwrap()
-}
-
 #[test]
 fn f1_a_timer_fires_once_after_a_restart_and_does_not_wait_again() {
     let world = World::new(&[]);
@@ -56,7 +52,11 @@ fn f2_a_success_and_a_fatal_error_at_once_make_one_chain() {
 
 #[test]
 fn f3_an_answer_at_the_deadline_completes_once_and_for_all() {
-    let world = World::new(&[("retry.response_timeout", "5s"), ("retry.initial_backoff", "1ms")]);
+    let world = World::new(&[
+        ("retry.response_timeout", "5s"),
+        ("retry.initial_backoff", "1ms"),
+        ("flow.breaker.enabled", "false"),
+    ]);
     let replica = world.start();
     (0..1000).for_each(|n| world.parties.request(&format!("r{n}"), &format!("p{n}")));
     let published = "SELECT sequence, at FROM history WHERE \"row\" = '4' AND delivery = 1";
@@ -68,15 +68,17 @@ fn f3_an_answer_at_the_deadline_completes_once_and_for_all() {
     let near_deadline = |row: &Value| time(&row["at"]) + SignedDuration::from_millis(5000 + fastrand::i64(-50..=50));
     let mut plan: Vec<_> = published.iter().map(|row| (near_deadline(row), &commands[&row["sequence"]])).collect();
     plan.sort_by_key(|(at, _)| *at);
+    let (_, surely_late) = plan.pop().unwrap();
     for (at, command) in plan {
         std::thread::sleep(at.duration_since(Timestamp::now()).try_into().unwrap_or_default());
         world.parties.answer(command, Success);
     }
+    world.parties.command(text(&surely_late["requestId"]), 2);
+    world.parties.answer(surely_late, Success);
 
     replica.await_stat("/states/COMPLETED_SUCCESS", 1000);
     replica.await_quiet();
     assert_eq!(world.select("SELECT sequence FROM open_transactions"), [] as [Value; 0], "no timer is left to fire");
-    assert!(!world.select("SELECT FROM history WHERE \"row\" = '7'").is_empty(), "some timeouts won the race");
     assert!(world.select("SELECT FROM transactions WHERE outcomes <> 1").is_empty());
     let claimed = world.select("SELECT sum(last_sent) FROM transactions")[0]["sum"].as_u64().unwrap() as usize;
     wait_until("the commands from before completion, and no other", || world.parties.commands().len() == claimed);

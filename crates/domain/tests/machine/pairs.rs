@@ -28,7 +28,10 @@ const DESIGN: &str = "
     A1 MAX_RETRIES_REACHED               EV_RESPONSE_RECEIVED            PROCESSING_RESPONSE
     A2 PENDING_PUBLISH                   EV_MANUAL_DISCARD               DISCARDED
     A2 PENDING_RETRY_PUBLISH             EV_MANUAL_DISCARD               DISCARDED
-    A2 MAX_RETRIES_REACHED               EV_MANUAL_DISCARD               DISCARDED";
+    A2 MAX_RETRIES_REACHED               EV_MANUAL_DISCARD               DISCARDED
+    A3 PENDING_PUBLISH                   EV_SUPERSEDED                   DISCARDED
+    A3 PENDING_RETRY_PUBLISH             EV_SUPERSEDED                   DISCARDED
+    A3 MAX_RETRIES_REACHED               EV_SUPERSEDED                   DISCARDED";
 
 #[test]
 fn each_pair_has_the_rows_of_the_design_and_no_other() {
@@ -80,6 +83,7 @@ fn each_input_in_each_state_takes_its_rows_or_is_refused_with_a_reason() {
             (plain_retry(), vec![(MaxRetriesReached, "15 16")]),
             (Input::Correction(signature(), NewPayload::Invalid(failure())), vec![]),
             (Input::Discard(signature()), waiting("A2")),
+            (newer(), waiting("A3")),
         ] {
             let expected = allowed.iter().find(|(from, _)| *from == state).map(|(_, rows)| *rows);
             let result = run.clone().give(input.clone());

@@ -150,3 +150,26 @@ fn violations_are_cut_until_the_failure_is_small() {
     let escaped = many("\u{1}".repeat(5000));
     assert!(!escaped.violations.is_empty() && serde_json::to_string(&escaped).unwrap().len() < 80_000);
 }
+
+#[test]
+fn row_a3_needs_latest_ordering_and_no_send_under_way() {
+    let mut run = Run::start(None);
+    let lease = run.claim().unwrap();
+    assert_eq!(run.give(newer()), Err(Refusal::SendInProgress(lease.until)));
+    run.pass(LEASE);
+    run.context.ordering = Ordering::Fifo;
+    assert_eq!(run.give(newer()), Err(Refusal::Unmet(Guard::LatestAndNoSend)));
+    run.context.ordering = Ordering::Latest;
+    run.give(newer()).unwrap();
+    assert_eq!(run.outcomes[0].error.as_ref().unwrap().superseded_by, Some(TransactionId::new(42, 7)));
+}
+
+#[test]
+fn a_timeout_waits_until_every_response_before_its_deadline_is_handled_and_a_backoff_does_not() {
+    let mut run = Run::in_state(State::MessagePublished);
+    let deadline = run.transaction.timeout_at().unwrap();
+    let (much_later, just_before) = (deadline + Duration::from_secs(3600), deadline - Duration::from_micros(1));
+    assert!(run.transaction.wake(much_later, just_before).is_none());
+    assert!(run.transaction.wake(much_later, deadline).is_some());
+    assert!(Run::in_state(State::PendingRetryPublish).transaction.wake(much_later, jiff::Timestamp::MIN).is_some());
+}

@@ -37,20 +37,25 @@ pub fn plain_retry() -> Input {
     Input::Correction(signature(), NewPayload::Unchanged)
 }
 
+pub fn newer() -> Input {
+    Input::Supersede { by: TransactionId::new(42, 7) }
+}
+
 impl Run {
     pub fn start(rejection: Option<Arc<Failure>>) -> Self {
-        let context = Context { now: Timestamp::UNIX_EPOCH, retry: POLICY, jitter: 0.5 };
+        let context = Context { now: Timestamp::UNIX_EPOCH, retry: POLICY, ordering: Ordering::Latest, jitter: 0.5 };
         let id = Id::new("id").unwrap();
         let origin = Origin {
             id: TransactionId::new(41, 7),
             request_id: id.clone(),
             product_id: id.clone(),
             correlation_id: id,
+            batch: None,
             traceparent: None,
             created_at: context.now,
             machine_version: MACHINE_VERSION,
         };
-        let Step { mut transaction, history, outcome } = start(origin, 2, rejection, &context);
+        let Step { mut transaction, history, outcome } = start(origin, Priority::Normal, 2, rejection, &context);
         transaction.has_turn = true;
         Self { transaction, history, outcomes: outcome.into_iter().collect(), context }
     }
@@ -114,7 +119,7 @@ impl Run {
 
     pub fn pass(&mut self, time: Duration) -> Option<String> {
         self.context.now += time;
-        self.transaction.wake(self.context.now).map(|input| self.give(input).unwrap())
+        self.transaction.wake(self.context.now, self.context.now).map(|input| self.give(input).unwrap())
     }
 
     pub fn success(&self, delivery: u32) -> Input {

@@ -35,6 +35,7 @@ fn happening() -> impl Strategy<Value = Happening> {
         5 => Just(plain_retry()),
         2 => Just(Input::Correction(signature(), NewPayload::Invalid(failure()))),
         1 => Just(Input::Discard(signature())),
+        1 => Just(newer()),
     ];
     prop_oneof![
         Just(Happening::Claim),
@@ -117,6 +118,6 @@ proptest! {
             run.pass(POLICY.max_backoff);
         }
         prop_assert!(run.transaction.is_closed() || run.transaction.state.is_parked());
-        prop_assert_eq!(run.transaction.wake_at(), None);
+        prop_assert_eq!(run.transaction.wake_at().or(run.transaction.timeout_at()), None);
     }
 }

@@ -11,8 +11,9 @@ use std::{
 
 use rdkafka::{
     ClientConfig,
-    admin::{AdminClient, AdminOptions, NewTopic, TopicReplication},
+    admin::{AdminClient, AdminOptions, AlterConfig, NewTopic, ResourceSpecifier, TopicReplication},
     consumer::{BaseConsumer, Consumer},
+    types::RDKafkaRespErr,
 };
 use rustix::process::Signal;
 use sppd_sync::EmbeddedBroker;
@@ -91,6 +92,20 @@ impl Broker {
         runtime.block_on(admin.create_topics([&topic], &options)).unwrap().remove(0).unwrap();
         let leads = |partition| admin.inner().fetch_watermarks(name, partition, Duration::from_secs(1)).is_ok();
         wait_until("the topic's leaders", || (0..partitions).all(leads));
+    }
+
+    pub fn refuse_writes(&self, topic: &str, refuse: bool) {
+        if let Self::Embedded(broker) = self {
+            use RDKafkaRespErr::{
+                RD_KAFKA_RESP_ERR_NO_ERROR as FINE, RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED as DENIED,
+            };
+            return broker.cluster().topic_error(topic, if refuse { DENIED } else { FINE }).unwrap();
+        }
+        let admin: AdminClient<_> = client(&self.address()).create().unwrap();
+        let limit = AlterConfig::new(ResourceSpecifier::Topic(topic))
+            .set("max.message.bytes", if refuse { "1" } else { "1000000" });
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        runtime.block_on(admin.alter_configs([&limit], &AdminOptions::new())).unwrap().remove(0).unwrap();
     }
 
     pub fn stop(&mut self) {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{OPERATOR, Seen, VIEWER, World, in_repository, text};
 
 /// Each query finds the rows that break a rule.
-const STORED: [(&str, &str); 5] = [
+const STORED: [(&str, &str); 7] = [
     (
         "a history is one unbroken chain",
         "SELECT * FROM (
@@ -29,10 +29,25 @@ const STORED: [(&str, &str); 5] = [
     ),
     (
         "the ledger's other figures are exact",
-        "SELECT * FROM ledger WHERE (in_flight, quarantined, first_ready, next_wake_at, next_outcome_at) IS DISTINCT FROM (
+        "SELECT * FROM ledger WHERE (in_flight, quarantined, ready, next_wake_at, next_timeout_at, next_outcome_at)
+         IS DISTINCT FROM (
             (SELECT count(*) FROM open_transactions WHERE state = 'MESSAGE_PUBLISHED' OR lease_until IS NOT NULL),
-            (SELECT count(*) FROM quarantine), (SELECT min(queue_place) FROM open_transactions),
-            (SELECT min(wake_at) FROM open_transactions), (SELECT min(due_at) FROM outbox))",
+            (SELECT count(*) FROM quarantine), (SELECT count(lane) FROM open_transactions),
+            (SELECT min(wake_at) FROM open_transactions), (SELECT min(timeout_at) FROM open_transactions),
+            (SELECT min(due_at) FROM outbox))",
+    ),
+    (
+        "the head of each lane is exact",
+        "SELECT * FROM (SELECT lane, min(place) FROM open_transactions WHERE lane IS NOT NULL GROUP BY 1) AS found
+         FULL JOIN (SELECT * FROM unnest((SELECT first_places FROM ledger)) WITH ORDINALITY AS heads (head, lane)) AS kept
+         USING (lane) WHERE min IS DISTINCT FROM head",
+    ),
+    (
+        "each batch's counts are exact",
+        "SELECT * FROM (SELECT batch AS name, state::text AS key, count(*) FROM transactions JOIN requests USING (sequence)
+                        WHERE batch IS NOT NULL GROUP BY 1, 2) AS counted
+         FULL JOIN (SELECT name, key, value::bigint FROM batches, jsonb_each_text(progress -> 'states')) AS kept
+         USING (name, key) WHERE coalesce(count, 0) <> coalesce(value, 0)",
     ),
     (
         "a product's oldest open transaction has the turn, and no other",

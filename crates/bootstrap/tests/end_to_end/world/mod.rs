@@ -16,7 +16,7 @@ pub use broker::{Broker, kafka_script};
 use diesel::{Connection, PgConnection, RunQueryDsl, connection::SimpleConnection, dsl::sql, sql_types::Text};
 pub use parties::{Answer, Parties, Seen};
 pub use process::{Process, binary};
-pub use replica::{OPERATOR, Replica, Reply, VIEWER};
+pub use replica::{OPERATOR, Replica, Reply, VIEWER, WHY};
 use serde_json::{Value, json};
 use sppd_sync::{EmbeddedBroker, PrivatePostgres};
 use tempfile::TempDir;
@@ -52,6 +52,15 @@ pub fn in_repository(path: &str) -> PathBuf {
 
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_else(|| panic!("{value} is not a string"))
+}
+
+pub fn time(value: &Value) -> jiff::Timestamp {
+    text(value).parse().unwrap()
+}
+
+/// Of a request such as `r12`.
+pub fn number(command: &Seen) -> usize {
+    text(&command["requestId"])[1..].parse().unwrap()
 }
 
 /// One field of each item.

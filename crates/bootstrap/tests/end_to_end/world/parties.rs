@@ -80,6 +80,28 @@ impl Parties {
         self.write(BaseRecord::to(&self.topic("requests")).key(product_id.as_bytes()).payload(value.as_bytes()));
     }
 
+    /// `r7` for the product `p7`, and so on.
+    pub fn request_each(&self, numbers: impl IntoIterator<Item = usize>) {
+        numbers.into_iter().for_each(|n| self.request(&format!("r{n}"), &format!("p{n}")));
+    }
+
+    /// `fields` holds the optional ones.
+    pub fn request_labelled(&self, request_id: &str, product_id: &str, mut fields: Value) {
+        (fields["requestId"], fields["productId"], fields["payload"]) =
+            (request_id.into(), product_id.into(), json!({}));
+        let (topic, value) = (self.topic("requests"), fields.to_string());
+        self.write(BaseRecord::to(&topic).key(product_id.as_bytes()).payload(value.as_bytes()));
+    }
+
+    pub fn respond_in_transaction(&self, partition: i32, value: &str, commit: bool) {
+        let patience = Duration::from_secs(60);
+        let producer: Producer = client(&self.address).set("transactional.id", &self.prefix).create().unwrap();
+        producer.init_transactions(patience).and_then(|()| producer.begin_transaction()).unwrap();
+        producer.send(BaseRecord::<(), _>::to(&self.topic("responses")).partition(partition).payload(value)).unwrap();
+        producer.flush(patience).unwrap();
+        if commit { producer.commit_transaction(patience) } else { producer.abort_transaction(patience) }.unwrap();
+    }
+
     pub fn write_to(&self, role: &str, partition: i32, value: impl AsRef<[u8]>) {
         self.write(BaseRecord::to(&self.topic(role)).partition(partition).payload(value.as_ref()));
     }
@@ -111,6 +133,12 @@ impl Parties {
 
     pub fn commands(&self) -> Vec<Seen> {
         self.shared.commands.lock().unwrap().clone()
+    }
+
+    /// Of all commands, in order of arrival.
+    #[track_caller]
+    pub fn command_at(&self, index: usize) -> Seen {
+        wait_for("another command", || self.shared.commands.lock().unwrap().get(index).cloned())
     }
 
     pub fn command_count(&self) -> usize {

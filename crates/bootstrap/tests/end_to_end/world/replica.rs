@@ -10,6 +10,7 @@ use super::{Process, Settings, text, wait_for, wait_until};
 
 pub const OPERATOR: &str = "the-operator-token-of-the-test-suite";
 pub const VIEWER: &str = "the-viewer-token-of-the-same-test-suite";
+pub const WHY: &str = r#"{"reason": "because"}"#;
 
 pub struct Replica {
     pub process: Process,
@@ -72,6 +73,15 @@ impl Replica {
     /// A path under `/api/v1`.
     pub fn get(&self, path: &str) -> Reply {
         self.call("GET", &format!("/api/v1{path}"), &[("authorization", &format!("Bearer {VIEWER}"))], ())
+    }
+
+    pub fn post(&self, path: &str, body: &str) -> Reply {
+        self.call("POST", &format!("/api/v1{path}"), &[("authorization", &format!("Bearer {OPERATOR}"))], body)
+    }
+
+    #[track_caller]
+    pub fn await_flow(&self, holds: impl Fn(&Value) -> bool) -> Reply {
+        wait_for("a change of the flow", || Some(self.get("/flow")).filter(|reply| holds(reply)))
     }
 
     /// Every item of a list, following its cursor.

@@ -1,0 +1,108 @@
+//! Where flow control stands.
+
+use actix_web::web::{Data, Json};
+use application::ports::Agenda;
+use domain::Limits;
+use jiff::Timestamp;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::{
+    Api,
+    problem::Problem,
+    views::{BreakerState, Hold, Time},
+};
+
+/// Read the state of flow control
+#[utoipa::path(
+    get, path = "/api/v1/flow", operation_id = "getFlow",
+    responses((status = 200, description = "The state, over all replicas", body = Flow)),
+)]
+pub async fn show(api: Data<Api>) -> Result<Json<Flow>, Problem> {
+    let (agenda, oldest) = api.queries.flow().await?;
+    Ok(Json(Flow::new(&api, agenda, oldest)))
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Flow {
+    paused: bool,
+    pause: Option<Pause>,
+    breaker: BreakerState,
+    breaker_enabled: bool,
+    /// When the breaker took its state. Null if it has never opened.
+    breaker_since: Option<Time>,
+    /// Set while only probes go out.
+    next_probe_at: Option<Time>,
+    /// Commands that are being sent or await a response.
+    in_flight: u64,
+    /// The limits that apply.
+    #[serde(flatten)]
+    limits: LimitValues,
+    /// The limits in this replica's settings.
+    configured: LimitValues,
+    #[schema(value_type = String, example = "fifo")]
+    ordering: domain::Ordering,
+    /// Transactions that have their product's turn and are not being sent yet.
+    waiting: u64,
+    /// The rule that holds them.
+    waiting_reason: Option<Hold>,
+    /// Since when some have been held, without a break.
+    waiting_since: Option<Time>,
+    /// How long ago the oldest of them was requested.
+    oldest_waiting_seconds: Option<f64>,
+    /// The earliest deadline that has passed with no timeout taken, because responses may be unread.
+    timeouts_held_since: Option<Time>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Pause {
+    since: Time,
+    actor: String,
+    reason: String,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct LimitValues {
+    max_in_flight: u32,
+    /// Null for no limit.
+    max_per_second: Option<u32>,
+}
+
+impl Flow {
+    pub fn new(api: &Api, agenda: Agenda, oldest_waiting: Option<Timestamp>) -> Self {
+        let (rules, rule) = (api.operations.rules, api.rule(&agenda));
+        let Agenda { now, totals, flow, next_timeout_at, .. } = agenda;
+        let is_waiting = totals.traffic.ready > 0;
+        Self {
+            paused: flow.pause.is_some(),
+            breaker: BreakerState(flow.breaker.state()),
+            breaker_enabled: rules.flow.cooldown.is_some(),
+            breaker_since: flow.breaker.since().map(Time),
+            next_probe_at: flow.breaker.next_probe_at().map(Time),
+            in_flight: totals.traffic.in_flight,
+            limits: flow.limits(&rules.flow).into(),
+            configured: rules.flow.limits.into(),
+            ordering: rules.ordering,
+            waiting: totals.traffic.ready,
+            waiting_reason: is_waiting.then(|| Hold(rule.unwrap_or(domain::Hold::Queue))),
+            waiting_since: flow.held_since.map(Time),
+            oldest_waiting_seconds: oldest_waiting
+                .filter(|_| is_waiting)
+                .map(|at| now.duration_since(at).as_secs_f64()),
+            timeouts_held_since: next_timeout_at.filter(|&due| due <= now).map(Time),
+            pause: flow.pause.map(|pause| Pause {
+                since: Time(pause.since),
+                actor: pause.operator,
+                reason: pause.reason,
+            }),
+        }
+    }
+}
+
+impl From<Limits> for LimitValues {
+    fn from(Limits { max_in_flight, max_per_second }: Limits) -> Self {
+        Self { max_in_flight, max_per_second }
+    }
+}

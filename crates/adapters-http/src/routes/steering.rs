@@ -1,0 +1,107 @@
+//! What an operator can do to flow control.
+
+use actix_web::HttpResponse;
+use application::{ActionKind, Steering};
+use domain::{Limits, Overrides, Rate, Signature};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::flow::Flow;
+use crate::{
+    Api,
+    action::{Attempt, Operator, Why},
+    problem::{Code, Problem},
+};
+
+/// Hold all commands
+#[utoipa::path(
+    post, path = "/api/v1/flow/pause", operation_id = "pause", request_body = Why,
+    responses((status = 200, description = "The state as it was committed", body = Flow)),
+)]
+pub async fn pause(attempt: Attempt) -> Result<HttpResponse, Problem> {
+    simply(attempt, ActionKind::Pause, Steering::Pause).await
+}
+
+/// End a pause
+#[utoipa::path(
+    post, path = "/api/v1/flow/resume", operation_id = "resume", request_body = Why,
+    responses((status = 200, description = "The state as it was committed", body = Flow)),
+)]
+pub async fn resume(attempt: Attempt) -> Result<HttpResponse, Problem> {
+    simply(attempt, ActionKind::Resume, Steering::Resume).await
+}
+
+/// Put both limits back to their configured values
+#[utoipa::path(
+    post, path = "/api/v1/flow/limits/reset", operation_id = "resetLimits", request_body = Why,
+    responses((status = 200, description = "The state as it was committed", body = Flow)),
+)]
+pub async fn reset_limits(attempt: Attempt) -> Result<HttpResponse, Problem> {
+    simply(attempt, ActionKind::ResetLimits, Steering::ResetLimits).await
+}
+
+/// A limit that is left out stays as it is.
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct NewLimits {
+    /// For the audit log.
+    #[schema(min_length = 1, max_length = 4096)]
+    reason: String,
+    #[serde(default, deserialize_with = "present")]
+    #[schema(value_type = u32, required = false, minimum = 1, maximum = 1_000_000_000)]
+    max_in_flight: Option<Value>,
+    /// Null lifts the limit.
+    #[serde(default, deserialize_with = "present")]
+    #[schema(value_type = Option<u32>, minimum = 1, maximum = 1_000_000_000)]
+    max_per_second: Option<Value>,
+}
+
+/// Change either limit, or both, for all replicas
+#[utoipa::path(
+    post, path = "/api/v1/flow/limits", operation_id = "setLimits", request_body = NewLimits,
+    responses((status = 200, description = "The state as it was committed", body = Flow)),
+)]
+pub async fn set_limits(attempt: Attempt) -> Result<HttpResponse, Problem> {
+    let set = async |api: &Api, operator: Operator, NewLimits { reason, max_in_flight, max_per_second }| {
+        let rate = |value: Value| match value {
+            Value::Null => Ok(Rate::Unlimited),
+            value => limit("maxPerSecond", &value).map(Rate::PerSecond),
+        };
+        let overrides = Overrides {
+            max_in_flight: max_in_flight.map(|value| limit("maxInFlight", &value)).transpose()?,
+            max_per_second: max_per_second.map(rate).transpose()?,
+        };
+        if overrides == Overrides::default() {
+            return Err(Code::BadRequest.because("give maxInFlight, maxPerSecond or both"));
+        }
+        steer(api, operator.sign(reason)?, Steering::SetLimits(overrides)).await
+    };
+    attempt.run(ActionKind::SetLimits, None, set).await
+}
+
+/// Tells null from absent.
+fn present<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(field).map(Some)
+}
+
+fn limit(name: &str, value: &Value) -> Result<u32, Problem> {
+    let limit =
+        value.as_u64().and_then(|number| number.try_into().ok()).filter(|number| (1..=Limits::MAX).contains(number));
+    let advice = if value == 0 { "; to hold all commands, pause" } else { "" };
+    limit
+        .ok_or_else(|| Code::BadRequest.because(format!("{name} must be an integer from 1 to {}{advice}", Limits::MAX)))
+}
+
+async fn simply(attempt: Attempt, kind: ActionKind, steering: Steering) -> Result<HttpResponse, Problem> {
+    attempt
+        .run(kind, None, async |api, operator, Why { reason }| steer(api, operator.sign(reason)?, steering).await)
+        .await
+}
+
+async fn steer(api: &Api, signature: Signature, steering: Steering) -> Result<HttpResponse, Problem> {
+    // Read first, so that nothing can fail between the commit and the answer.
+    let (_, oldest_waiting) = api.queries.flow().await?;
+    let agenda = api.operations.steer(signature, steering).await?;
+    Ok(HttpResponse::Ok().json(Flow::new(api, agenda, oldest_waiting)))
+}

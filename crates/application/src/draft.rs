@@ -1,0 +1,180 @@
+//! One commit in the making: the transactions loaded so far, and what has been decided about them.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    sync::Arc,
+};
+
+use domain::{
+    Batch, Content, Context, Entry, Id, Input, Outcome, Progress, Refusal, Sequence, Step, Traffic, Transaction,
+    TransactionId,
+};
+use jiff::Timestamp;
+
+use crate::{
+    Rules, journal,
+    ports::{Agenda, Changes, Session, Store, Stored, Written},
+};
+
+/// The most items of one kind in a commit. Beyond this, a commit saves no more time and holds the lock for longer.
+pub const MAX_ITEMS: usize = 2000;
+
+pub struct Draft {
+    pub session: Box<dyn Session>,
+    pub rules: Rules,
+    pub tracked: BTreeMap<Sequence, Tracked>,
+    /// Those made in this commit, in order.
+    pub outcomes: Vec<Outcome>,
+    pub changes: Changes,
+}
+
+pub struct Tracked {
+    /// `None` if this commit makes it.
+    pub stored: Option<Transaction>,
+    pub transaction: Transaction,
+    /// Known without a read only for a new transaction.
+    pub content: Option<Content>,
+    /// Whether the store thinks it due, and so needs it written back even if nothing changed.
+    pub woken: bool,
+    history: Vec<Entry>,
+}
+
+impl Draft {
+    pub async fn begin(store: &dyn Store, rules: Rules) -> Stored<Self> {
+        let session = store.lock().await?;
+        let Agenda { totals, flow, .. } = session.agenda().clone();
+        let changes = Changes { totals, flow, ..Changes::default() };
+        Ok(Self { session, rules, tracked: BTreeMap::new(), outcomes: Vec::new(), changes })
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.session.agenda().now
+    }
+
+    pub fn context(&self) -> Context {
+        Context { now: self.now(), retry: self.rules.retry, ordering: self.rules.ordering, jitter: fastrand::f64() }
+    }
+
+    pub async fn load(&mut self, ids: Vec<TransactionId>) -> Stored<()> {
+        let mut sequences: Vec<_> = ids.into_iter().map(TransactionId::sequence).collect();
+        sequences.sort_unstable();
+        sequences.dedup();
+        for transaction in self.session.transactions(sequences).await? {
+            self.track(transaction);
+        }
+        Ok(())
+    }
+
+    /// Loads every open transaction of the products.
+    pub async fn load_products(&mut self, products: &HashSet<Id>) -> Stored<()> {
+        for transaction in self.session.open_of(products.iter().cloned().collect()).await? {
+            self.track(transaction);
+        }
+        Ok(())
+    }
+
+    /// Takes in a stored transaction. If it is here already, what was decided about it stands.
+    pub fn track(&mut self, stored: Transaction) -> &mut Tracked {
+        self.tracked.entry(stored.sequence()).or_insert_with(|| Tracked {
+            transaction: stored.clone(),
+            stored: Some(stored),
+            content: None,
+            woken: false,
+            history: Vec::new(),
+        })
+    }
+
+    pub fn track_new(&mut self, Step { transaction, history, outcome }: Step, content: Content) {
+        self.outcomes.extend(outcome);
+        let tracked = Tracked { stored: None, transaction, content: Some(content), woken: false, history };
+        self.tracked.insert(tracked.transaction.sequence(), tracked);
+    }
+
+    pub fn find(&mut self, id: TransactionId) -> Option<&mut Transaction> {
+        let tracked = self.tracked.get_mut(&id.sequence())?;
+        (tracked.transaction.id() == id).then_some(&mut tracked.transaction)
+    }
+
+    /// Gives an input to a transaction that [`Self::find`] has found.
+    pub fn apply(&mut self, id: TransactionId, input: &Input) -> Result<(), Refusal> {
+        let context = self.context();
+        let tracked = self.tracked.get_mut(&id.sequence()).expect("the transaction was loaded");
+        let step = domain::apply(&tracked.transaction, input, &context)?;
+        self.changes.flow.hear(&step, &self.rules.flow);
+        tracked.transaction = step.transaction;
+        tracked.history.extend(step.history);
+        self.outcomes.extend(step.outcome);
+        Ok(())
+    }
+
+    /// Over all replicas, if this draft is committed as it stands.
+    pub fn traffic(&self) -> Traffic {
+        let recount = |total: u64, counts: fn(&Transaction) -> bool| {
+            let before = self.tracked.values().filter(|each| each.stored.as_ref().is_some_and(counts)).count();
+            let after = self.tracked.values().filter(|each| counts(&each.transaction)).count();
+            (total + after as u64).saturating_sub(before as u64)
+        };
+        let Traffic { in_flight, ready } = self.session.agenda().totals.traffic;
+        Traffic {
+            in_flight: recount(in_flight, Transaction::is_in_flight),
+            ready: recount(ready, Transaction::is_ready),
+        }
+    }
+
+    /// A random place between the front of the queue and its end.
+    pub fn any_place(&self) -> Sequence {
+        let last = self.changes.totals.last_sequence;
+        fastrand::i64(self.session.agenda().first_place.unwrap_or(last)..=last)
+    }
+
+    pub async fn commit(mut self) -> Stored<Agenda> {
+        let (now, traffic) = (self.now(), self.traffic());
+        self.changes.totals.traffic = traffic;
+        self.changes.flow.settle(&self.rules.flow, traffic, now);
+        self.count_states().await?;
+
+        let Self { session, tracked, outcomes, mut changes, .. } = self;
+        changes.new_outcomes.extend(outcomes.into_iter().map(|outcome| (outcome, now)));
+        let written = tracked.into_values().filter(|each| each.has_changed() || each.woken);
+        changes.transactions.extend(written.map(|Tracked { stored, transaction, history, .. }| Written {
+            transaction,
+            is_new: stored.is_none(),
+            history,
+        }));
+        let (changes, breaker_before) = (Arc::new(changes), session.agenda().flow.breaker.state());
+        let agenda = session.commit(changes.clone()).await?;
+        journal::log(&changes, breaker_before);
+        Ok(agenda)
+    }
+
+    /// Over all transactions, and for each batch.
+    async fn count_states(&mut self) -> Stored<()> {
+        let now = self.now();
+        let moved = || self.tracked.values().filter(|each| !each.history.is_empty());
+        let names: BTreeSet<_> = moved().filter_map(|each| each.transaction.origin.batch.as_ref()).collect();
+        let stored = self.session.batches(names.into_iter().cloned().collect()).await?;
+        let mut batches: BTreeMap<_, _> = stored.into_iter().map(|batch| (batch.name.clone(), batch)).collect();
+
+        for Tracked { stored, transaction, .. } in moved() {
+            let from = stored.as_ref().map(|stored| stored.state);
+            self.changes.totals.states.shift(from, transaction.state);
+            if let Some(name) = &transaction.origin.batch {
+                let first_sequence = transaction.sequence();
+                let begin = || Batch { name: name.clone(), first_sequence, progress: Progress::new(now) };
+                batches.entry(name.clone()).or_insert_with(begin).progress.shift(from, transaction.state, now);
+            }
+        }
+        self.changes.batches = batches.into_values().collect();
+        Ok(())
+    }
+}
+
+impl Tracked {
+    pub fn product(&self) -> Id {
+        self.transaction.origin.product_id.clone()
+    }
+
+    pub fn has_changed(&self) -> bool {
+        self.stored.as_ref() != Some(&self.transaction)
+    }
+}

@@ -1,0 +1,85 @@
+//! What the operators' use cases share.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use domain::{Refusal, State};
+use tokio::sync::Notify;
+
+use crate::{
+    AuditEntry, Rules, Validator,
+    draft::Draft,
+    journal,
+    ports::{Agenda, Store, StoreError, Stored},
+    use_cases::{supersede::supersede, take_turns::take_turns},
+};
+
+/// A person is waiting, and would rather hear that the database is away.
+const PATIENCE: Duration = Duration::from_secs(4);
+
+/// Actions commit by themselves instead of joining the writer's commits, because one of those that fails is tried
+/// again, and an action that was answered with an error must never happen later.
+#[derive(Clone)]
+pub struct Operations {
+    pub store: Arc<dyn Store>,
+    pub validator: Arc<Validator>,
+    pub rules: Rules,
+    pub notes: Arc<Notes>,
+}
+
+/// What the API leaves for the writer.
+#[derive(Default)]
+pub struct Notes {
+    /// There may be something to send.
+    pub(crate) wake: Notify,
+    /// Requests with no valid token that the store has not counted yet.
+    pub(crate) unauthenticated: AtomicU64,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ActionError {
+    #[error("no such transaction")]
+    NotFound,
+    #[error("no such batch")]
+    NoSuchBatch,
+    #[error("the transaction has changed, or the tag was never its own; it is {0}, so read it again")]
+    Stale(State),
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl Operations {
+    pub async fn record_refusal(&self, entry: AuditEntry) {
+        journal::log_action(&entry);
+        if let Ok(Err(error)) = tokio::time::timeout(PATIENCE, self.store.audit(entry)).await {
+            tracing::warn!(%error, "the refusal is not in the audit log");
+        }
+    }
+
+    /// Anybody can send these, so they cost no write of their own.
+    pub fn count_unauthenticated(&self) {
+        self.notes.unauthenticated.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub(crate) async fn begin(&self) -> Stored<Draft> {
+        let too_slow = |_| StoreError::Unavailable(format!("the database gave no lock within {PATIENCE:?}"));
+        tokio::time::timeout(PATIENCE, Draft::begin(&*self.store, self.rules)).await.map_err(too_slow)?
+    }
+
+    /// What follows for the other transactions of each product.
+    pub(crate) async fn put_in_order(draft: &mut Draft) -> Stored<()> {
+        supersede(draft).await?;
+        take_turns(draft).await
+    }
+
+    pub(crate) async fn commit(&self, draft: Draft) -> Stored<Agenda> {
+        draft.commit().await.inspect(|_| self.notes.wake.notify_one())
+    }
+}

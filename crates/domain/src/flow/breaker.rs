@@ -1,0 +1,190 @@
+//! Tells an outage from products that fail by their own fault, and holds commands for as long as one lasts.
+
+use std::{ops::Range, time::Duration};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Pick, Ticket, runs::Runs};
+use crate::{Sequence, Transaction, transaction::deadline};
+
+/// Different products that fail in a row. If 30% of commands fail by chance, that is one run in 40 billion.
+const TO_OPEN: usize = 20;
+/// From here on, every other command tests whether the fault is only at the front of the queue.
+const TO_LOOK_ELSEWHERE: usize = 5;
+/// For this many commands after an outage, too, since that outage may have been a block of bad products.
+const WARY_FOR: u64 = 2000;
+/// The commands that each answer releases while it recovers. Two would not grow if half of them went to bad products.
+const RAMP: u64 = 3;
+
+vocabulary! {
+    BreakerState {
+        Closed = "CLOSED",
+        Open = "OPEN",
+        Recovering = "RECOVERING",
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Breaker {
+    phase: Phase,
+    since: Option<Timestamp>,
+    next_probe_at: Timestamp,
+    /// The latest send that got a success or a fatal error. Either shows that Power Street is alive.
+    last_answered: Ticket,
+    runs: Runs,
+    /// The sends of the latest outage. Their failures say nothing about their products.
+    outage: Range<Ticket>,
+    /// Where in the queue the latest probe was taken from, unless that was the very end.
+    probed_at: Option<Sequence>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+enum Phase {
+    #[default]
+    Closed,
+    Open {
+        last_failed: Ticket,
+        at_least_until: Timestamp,
+    },
+    Recovering {
+        allowance: u64,
+        answers: u64,
+    },
+}
+
+impl Breaker {
+    pub fn state(&self) -> BreakerState {
+        match self.phase {
+            Phase::Closed => BreakerState::Closed,
+            Phase::Open { .. } => BreakerState::Open,
+            Phase::Recovering { .. } => BreakerState::Recovering,
+        }
+    }
+
+    /// When it took its state. `None` if it has never opened.
+    pub fn since(&self) -> Option<Timestamp> {
+        self.since
+    }
+
+    /// Set while only probes may go. That includes a ramp that has stalled, which would otherwise wait for ever.
+    pub fn next_probe_at(&self) -> Option<Timestamp> {
+        matches!(self.phase, Phase::Open { .. } | Phase::Recovering { allowance: 0, .. }).then_some(self.next_probe_at)
+    }
+
+    /// Set once nothing has failed since a command that was answered, whether a probe or a late one.
+    pub(super) fn recovers_at(&self) -> Option<Timestamp> {
+        let Phase::Open { last_failed, at_least_until } = self.phase else { return None };
+        (self.last_answered >= last_failed).then_some(at_least_until)
+    }
+
+    pub(super) fn room(&self, now: Timestamp) -> u64 {
+        match (self.next_probe_at(), self.phase) {
+            (Some(due), _) => (due <= now).into(),
+            (None, Phase::Recovering { allowance, .. }) => allowance,
+            (None, _) => u64::MAX,
+        }
+    }
+
+    /// How many products have failed in a row with no later command answered.
+    pub(super) fn doubt(&self) -> usize {
+        self.runs.longest_after(self.last_answered)
+    }
+
+    /// Probes try the newest work and `anywhere` by turns, so that bad products cannot hide healthy ones.
+    pub(super) fn pick(&self, ticket: Ticket, doubt: usize, anywhere: Sequence) -> Pick {
+        let (is_even, healthy_place) = (ticket.is_multiple_of(2), self.probed_at.unwrap_or(Sequence::MAX));
+        match self.phase {
+            _ if self.next_probe_at().is_some() => {
+                Pick::elsewhere(ticket, if is_even { Sequence::MAX } else { anywhere })
+            }
+            Phase::Recovering { .. } if is_even => Pick::elsewhere(ticket, healthy_place),
+            _ if is_even && doubt >= TO_LOOK_ELSEWHERE => Pick::elsewhere(ticket, Sequence::MAX),
+            _ if is_even && self.since.is_some() && ticket < self.outage.end + WARY_FOR => {
+                Pick { up_to: Some(healthy_place), ..Pick::by_urgency(ticket).untried_first() }
+            }
+            // Under a low cap, retries would use up a few products' attempts before enough others had been tried.
+            _ if doubt > 0 => Pick::by_urgency(ticket).untried_first(),
+            _ => Pick::by_urgency(ticket),
+        }
+    }
+
+    pub(super) fn send(&mut self, transaction: &mut Transaction, ticket: Ticket, cooldown: Duration, now: Timestamp) {
+        // A product counts once. If its failure was no part of an outage, those that follow are its own.
+        transaction.at_fault |= transaction.error.is_some() && !self.outage.contains(&transaction.ticket);
+        transaction.ticket = ticket;
+        if self.next_probe_at().is_some() {
+            transaction.become_probe();
+            self.probed_at = Some(transaction.place).filter(|_| !ticket.is_multiple_of(2));
+        } else if let Phase::Recovering { allowance, .. } = &mut self.phase {
+            *allowance -= 1;
+        } else {
+            return;
+        }
+        self.next_probe_at = deadline(now, cooldown);
+    }
+
+    pub(super) fn hear_answer(&mut self, ticket: Ticket) {
+        self.last_answered = self.last_answered.max(ticket);
+        self.ramp_up(ticket);
+    }
+
+    pub(super) fn hear_failure(&mut self, transaction: &Transaction, cooldown: Duration, now: Timestamp) {
+        let (ticket, counts) = (transaction.ticket, !transaction.at_fault);
+        if let Phase::Open { last_failed, .. } = &mut self.phase {
+            *last_failed = if counts { ticket.max(*last_failed) } else { *last_failed };
+            return;
+        }
+        if ticket < self.outage.end {
+            return;
+        }
+        let in_a_row = self.runs.add(ticket, counts.then_some(&transaction.origin.product_id));
+        if !counts {
+            // It was expected to fail. If that stalled the ramp, it would never get to spend its attempts and park.
+            self.ramp_up(ticket);
+        } else if in_a_row >= TO_OPEN
+            || (transaction.is_probe && ticket > self.last_answered && self.phase != Phase::Closed)
+        {
+            self.open(ticket, deadline(now, cooldown), now);
+        }
+    }
+
+    pub(super) fn recover_if_due(&mut self, next_ticket: Ticket, now: Timestamp) {
+        if self.recovers_at().is_some_and(|due| due <= now) {
+            self.outage.end = next_ticket;
+            self.enter(Phase::Recovering { allowance: RAMP, answers: 0 }, now);
+        }
+    }
+
+    /// The ramp ends when the cap would bind before it, or when it holds nothing back.
+    pub(super) fn settle(&mut self, max_in_flight: u32, is_work_ready: bool, now: Timestamp) {
+        self.runs.trim(self.last_answered);
+        if let Phase::Recovering { answers, .. } = self.phase
+            && self.doubt() == 0
+            && (answers * (RAMP - 1) >= max_in_flight.into() || !is_work_ready)
+        {
+            self.enter(Phase::Closed, now);
+        }
+    }
+
+    fn ramp_up(&mut self, ticket: Ticket) {
+        if let Phase::Recovering { allowance, answers } = &mut self.phase
+            && ticket >= self.outage.end
+        {
+            (*allowance, *answers) = (*allowance + RAMP, *answers + 1);
+        }
+    }
+
+    fn open(&mut self, last_failed: Ticket, at_least_until: Timestamp, now: Timestamp) {
+        // If it had not closed, this is still the same outage.
+        let start = if self.phase == Phase::Closed { self.last_answered } else { self.outage.start };
+        (self.outage, self.runs, self.next_probe_at) = (start..Ticket::MAX, Runs::default(), at_least_until);
+        self.enter(Phase::Open { last_failed, at_least_until }, now);
+    }
+
+    fn enter(&mut self, phase: Phase, now: Timestamp) {
+        (self.phase, self.since) = (phase, Some(now));
+    }
+}

@@ -1,0 +1,85 @@
+//! How many commands may be out, and how fast they may go.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// Both count over all replicas.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Limits {
+    pub max_in_flight: u32,
+    pub max_per_second: Option<u32>,
+}
+
+impl Limits {
+    /// The highest value of either limit.
+    pub const MAX: u32 = 1_000_000_000;
+}
+
+/// What operators have set. A limit that they have not set follows the configuration.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Overrides {
+    pub max_in_flight: Option<u32>,
+    pub max_per_second: Option<Rate>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Rate {
+    Unlimited,
+    PerSecond(u32),
+}
+
+impl Overrides {
+    pub fn over(self, configured: Limits) -> Limits {
+        let max_per_second = match self.max_per_second {
+            None => configured.max_per_second,
+            Some(Rate::Unlimited) => None,
+            Some(Rate::PerSecond(rate)) => Some(rate),
+        };
+        Limits { max_in_flight: self.max_in_flight.unwrap_or(configured.max_in_flight), max_per_second }
+    }
+
+    /// These, and `earlier` where these set nothing.
+    pub fn or(self, earlier: Self) -> Self {
+        Self {
+            max_in_flight: self.max_in_flight.or(earlier.max_in_flight),
+            max_per_second: self.max_per_second.or(earlier.max_per_second),
+        }
+    }
+}
+
+/// Spaces commands evenly. It holds the time when the next one is due.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Pace(Timestamp);
+
+impl Pace {
+    /// How much lost time is made up, so that a slow commit does not lower the rate. It is also the largest burst.
+    const CATCH_UP: Duration = Duration::from_millis(100);
+    /// Lets a few commands share a commit.
+    const GATHER: Duration = Duration::from_millis(20);
+
+    pub fn room(self, per_second: u32, now: Timestamp) -> u64 {
+        let Ok(behind) = Duration::try_from(now.duration_since(self.due(now))) else { return 0 };
+        (behind.as_nanos() / interval(per_second).as_nanos()) as u64 + 1
+    }
+
+    pub fn spend(&mut self, per_second: u32, now: Timestamp) {
+        self.0 = self.due(now) + interval(per_second);
+    }
+
+    pub fn worth_a_commit_at(self) -> Timestamp {
+        self.0 + Self::GATHER
+    }
+
+    fn due(self, now: Timestamp) -> Timestamp {
+        self.0.max(now - Self::CATCH_UP)
+    }
+}
+
+fn interval(per_second: u32) -> Duration {
+    Duration::from_nanos(1_000_000_000u64.div_ceil(per_second.into()))
+}
