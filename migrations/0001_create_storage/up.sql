@@ -35,7 +35,7 @@ CREATE TABLE requests (
     rejected        boolean NOT NULL,
     fingerprint     bytea NOT NULL,
     request_id      text COLLATE "C" NOT NULL UNIQUE,
-    product_id      text COLLATE "C" NOT NULL,
+    product_id      text COLLATE "C" CHECK (product_id IS NOT NULL),
     correlation_id  text COLLATE "C", -- Null when it is the request id.
     batch           text COLLATE "C",
     traceparent     text,
@@ -43,7 +43,10 @@ CREATE TABLE requests (
     metadata        bytea,
     payload         bytea
 );
-CREATE INDEX requests_by_product ON requests (product_id, sequence);
+-- Every index with the sequence in second place is partial, and so open only to statements that name its first column.
+-- A planner that believes a table empty would otherwise read a whole one for each sequence that it looks up. The
+-- product's column has a CHECK in place of NOT NULL, so that no planner can find the condition always true.
+CREATE INDEX requests_by_product ON requests (product_id, sequence) WHERE product_id IS NOT NULL;
 CREATE INDEX requests_by_correlation ON requests (correlation_id, sequence) WHERE correlation_id IS NOT NULL;
 CREATE INDEX requests_by_batch ON requests (batch, sequence) WHERE batch IS NOT NULL;
 CREATE INDEX requests_by_time ON requests (created_at);
@@ -94,12 +97,12 @@ CREATE TABLE open_transactions (
     is_probe              boolean NOT NULL,
     owes_outcome          boolean NOT NULL,
     is_parked             boolean NOT NULL, -- An index on state would have to be written at every transition.
-    product_id            text COLLATE "C" NOT NULL,
+    product_id            text COLLATE "C" CHECK (product_id IS NOT NULL),
     error                 jsonb,
     history               text NOT NULL,
     CHECK ((wake_at IS NULL AND timeout_at IS NULL) = (timer IS NULL AND lease_until IS NULL))
 ) WITH (fillfactor = 50, autovacuum_vacuum_scale_factor = 0.05);
-CREATE INDEX open_by_product ON open_transactions (product_id, sequence);
+CREATE INDEX open_by_product ON open_transactions (product_id, sequence) WHERE product_id IS NOT NULL;
 CREATE INDEX open_by_wake_at ON open_transactions (wake_at) WHERE wake_at IS NOT NULL;
 CREATE INDEX open_by_timeout_at ON open_transactions (timeout_at) WHERE timeout_at IS NOT NULL;
 CREATE INDEX open_by_lane ON open_transactions (lane, place) WHERE lane IS NOT NULL;

@@ -94,9 +94,11 @@ pub fn due(connection: &mut PgConnection, span: RangeInclusive<Timestamp>, limit
          FROM (
              SELECT *, sum(bytes) OVER (ORDER BY due_at ROWS UNBOUNDED PRECEDING) - bytes AS bytes_before
              FROM (SELECT * FROM outbox WHERE due_at BETWEEN $1 AND $2 ORDER BY due_at LIMIT $3) AS due
-             LEFT JOIN revisions USING (sequence, revision),
+             LEFT JOIN LATERAL (
+                 SELECT payload FROM revisions WHERE sequence = due.sequence AND revision = due.revision LIMIT 1
+             ) AS corrected ON true,
              LATERAL (SELECT coalesce(octet_length(payload), 0) + coalesce(octet_length(error::text), 0)) AS s (bytes)
-         ) AS o JOIN requests AS r USING (sequence)
+         ) AS o, LATERAL (SELECT * FROM requests WHERE sequence = o.sequence LIMIT 1) AS r
          WHERE bytes_before < $4"
     );
     let rows: Vec<Row> = sql_query(sql)

@@ -72,7 +72,7 @@ pub fn first_sightings(connection: &mut PgConnection, request_ids: &[Id]) -> Res
     }
 
     let sql = "SELECT request_id, id, product_id, fingerprint, rejected
-               FROM unnest($1) AS wanted JOIN requests ON request_id = wanted";
+               FROM unnest($1) AS wanted, LATERAL (SELECT * FROM requests WHERE request_id = wanted LIMIT 1) AS r";
     let rows = with_columns!(sql, request_ids, |each| { Text => each.as_str(), }).load(connection)?;
     let decode = |row: Row| {
         let fingerprint = Fingerprint(row.fingerprint.as_slice().try_into().map_err(unreadable)?);
@@ -93,12 +93,13 @@ pub fn contents(connection: &mut PgConnection, revisions: &[(Sequence, u32)]) ->
         payload: Option<Vec<u8>>,
     }
 
-    let sql = "SELECT sequence, metadata,
+    let sql = "SELECT wanted.sequence, metadata,
                       CASE wanted.revision WHEN 1 THEN payload ELSE (
                           SELECT v.payload FROM revisions AS v
                           WHERE v.sequence = wanted.sequence AND v.revision = wanted.revision
                       ) END AS payload
-               FROM unnest($1, $2) AS wanted (sequence, revision) JOIN requests USING (sequence)";
+               FROM unnest($1, $2) AS wanted (sequence, revision),
+               LATERAL (SELECT * FROM requests WHERE sequence = wanted.sequence LIMIT 1) AS r";
     let query = with_columns!(sql, revisions, |&each| { BigInt => each.0, Integer => each.1.cast_signed(), });
     let decode = |row: Row| Ok((row.sequence, Content { payload: json(row.payload)?, metadata: json(row.metadata)? }));
     query.load(connection)?.into_iter().map(decode).collect()

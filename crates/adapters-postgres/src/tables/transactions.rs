@@ -15,7 +15,10 @@ use crate::error::Result;
 
 /// Completes a selection of transactions with their origins.
 fn select(selection: &str) -> String {
-    format!("SELECT {ORIGIN}, {PROGRESS}, t.error::text FROM ({selection}) AS t JOIN requests AS r USING (sequence)")
+    format!(
+        "SELECT {ORIGIN}, {PROGRESS}, t.error::text
+         FROM ({selection}) AS t, LATERAL (SELECT * FROM requests WHERE sequence = t.sequence LIMIT 1) AS r"
+    )
 }
 
 fn decode(rows: Vec<TransactionRow>) -> Result<Vec<Transaction>> {

@@ -20,9 +20,10 @@ pub async fn claim_outcomes(draft: &mut Draft, mut budget: Budget) -> Stored<Vec
         draft.changes.claimed_outcomes.push(((&report.outcome).into(), lease_end));
     }
 
-    // Only a first outcome can go at once. The store makes a later one due when those before it have been sent.
+    // Only a first outcome with no payload can go at once. The store makes a later one due when those before it have
+    // been sent.
     for outcome in std::mem::take(&mut draft.outcomes) {
-        if outcome.number > 1 || budget.is_spent() {
+        if outcome.number > 1 || outcome.revision > 1 || budget.is_spent() {
             draft.outcomes.push(outcome);
         } else {
             draft.changes.new_outcomes.push((outcome.clone(), lease_end));

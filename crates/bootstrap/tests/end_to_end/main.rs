@@ -14,6 +14,7 @@ mod limits;
 mod operators;
 mod order;
 mod own_lag;
+mod plans;
 mod records;
 mod running;
 mod timers;
