@@ -89,13 +89,13 @@ impl Queries for Postgres {
         .await
     }
 
-    async fn batches(&self, page: Page) -> Stored<(Vec<Batch>, Timestamp)> {
-        self.read_with_ledger(move |connection, ledger| Ok((batches::page(connection, page)?, ledger.agenda.now))).await
+    async fn batches(&self, page: Page) -> Stored<(Vec<Batch>, Agenda)> {
+        self.read_with_ledger(move |connection, ledger| Ok((batches::page(connection, page)?, ledger.agenda))).await
     }
 
-    async fn batch(&self, name: Id) -> Stored<Option<(Batch, Timestamp)>> {
+    async fn batch(&self, name: Id) -> Stored<Option<(Batch, Agenda)>> {
         self.read_with_ledger(|connection, ledger| {
-            Ok(batches::load(connection, &[name])?.pop().map(|batch| (batch, ledger.agenda.now)))
+            Ok(batches::load(connection, &[name])?.pop().map(|batch| (batch, ledger.agenda)))
         })
         .await
     }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{Id, Sequence, State};
+use crate::{BreakerState, Flow, Id, Sequence, State};
 
 /// The rate looks back over one to two of these.
 const WINDOW: SignedDuration = SignedDuration::from_secs(10);
@@ -84,8 +84,9 @@ impl Progress {
     }
 
     /// `None` when nothing remains, or nothing moves.
-    pub fn estimated_finish(&self, now: Timestamp) -> Option<Timestamp> {
-        let remaining = Some(self.remaining()).filter(|&remaining| remaining > 0)?;
+    pub fn estimated_finish(&self, flow: &Flow, now: Timestamp) -> Option<Timestamp> {
+        let is_held = flow.pause.is_some() || flow.breaker.state() == BreakerState::Open;
+        let remaining = Some(self.remaining()).filter(|&remaining| remaining > 0 && !is_held)?;
         now.checked_add(Duration::try_from_secs_f64(remaining as f64 / self.rate(now)).ok()?).ok()
     }
 

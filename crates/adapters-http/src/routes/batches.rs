@@ -4,9 +4,8 @@ use actix_web::{
     HttpRequest, HttpResponse,
     web::{Data, Json, Path},
 };
-use application::{ActionError, ActionKind, BatchDiscard};
+use application::{ActionError, ActionKind, BatchDiscard, ports::Agenda};
 use domain::Id;
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -28,8 +27,8 @@ use crate::{
 )]
 pub async fn list(api: Data<Api>, request: HttpRequest) -> Result<Json<List<Batch>>, Problem> {
     let page = parameters::<Paging>(&request)?.page()?;
-    let (found, now) = api.queries.batches(page).await?;
-    Ok(Json(List::new(found.into_iter().map(|batch| Batch::new(batch, now)), page, |batch| batch.first_sequence)))
+    let (found, agenda) = api.queries.batches(page).await?;
+    Ok(Json(List::new(found.into_iter().map(|batch| Batch::new(batch, &agenda)), page, |batch| batch.first_sequence)))
 }
 
 /// Read a batch's progress
@@ -41,8 +40,8 @@ pub async fn list(api: Data<Api>, request: HttpRequest) -> Result<Json<List<Batc
     ),
 )]
 pub async fn show(api: Data<Api>, path: Path<Named>) -> Result<Json<Batch>, Problem> {
-    let (batch, now) = api.queries.batch(path.name()?).await?.ok_or(ActionError::NoSuchBatch)?;
-    Ok(Json(Batch::new(batch, now)))
+    let (batch, agenda) = api.queries.batch(path.name()?).await?.ok_or(ActionError::NoSuchBatch)?;
+    Ok(Json(Batch::new(batch, &agenda)))
 }
 
 /// Give up the batch's stored transactions that were never sent
@@ -100,20 +99,20 @@ struct Discarded {
     discarded: u64,
     /// Of those. Power Street will get neither them nor the versions that they replaced.
     had_superseded: u64,
-    /// Those that had been sent and have not ended. They go on.
+    /// Those that had been sent and have not ended, parked ones included.
     left: u64,
 }
 
 impl Batch {
-    fn new(domain::Batch { name, first_sequence, progress }: domain::Batch, now: Timestamp) -> Self {
+    fn new(domain::Batch { name, first_sequence, progress }: domain::Batch, agenda: &Agenda) -> Self {
         Self {
             name: name.as_str().to_owned(),
             first_sequence,
             total: progress.states.sum(|_| true),
             states: States::from(&progress.states),
             remaining: progress.remaining(),
-            rate_per_second: (progress.rate(now) * 1000.0).round() / 1000.0,
-            estimated_finish: progress.estimated_finish(now).map(Time),
+            rate_per_second: (progress.rate(agenda.now) * 1000.0).round() / 1000.0,
+            estimated_finish: progress.estimated_finish(&agenda.flow, agenda.now).map(Time),
             started_at: Time(progress.started_at),
             updated_at: Time(progress.updated_at),
         }

@@ -25,10 +25,10 @@ pub trait Queries: Send + Sync {
     /// With the time of the oldest request whose command is ready and has not gone out.
     async fn flow(&self) -> Stored<(Agenda, Option<Timestamp>)>;
 
-    /// Newest first, with the database's time. The page's position is a batch's first sequence.
-    async fn batches(&self, page: Page) -> Stored<(Vec<Batch>, Timestamp)>;
+    /// Newest first. The page's position is a batch's first sequence.
+    async fn batches(&self, page: Page) -> Stored<(Vec<Batch>, Agenda)>;
 
-    async fn batch(&self, name: Id) -> Stored<Option<(Batch, Timestamp)>>;
+    async fn batch(&self, name: Id) -> Stored<Option<(Batch, Agenda)>>;
 
     /// Newest first. The page's position is an id. With it comes [`Totals::unauthenticated`].
     async fn audit_log(&self, page: Page) -> Stored<(Vec<Audited>, u64)>;

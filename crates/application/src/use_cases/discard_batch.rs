@@ -1,6 +1,6 @@
 //! An operator gives up what is left of a batch.
 
-use domain::{Batch, Id, Input, Sequence, Signature};
+use domain::{Batch, Id, Input, Sequence, Signature, State};
 
 use crate::{ActionError, ActionKind, AuditEntry, Operations, draft::MAX_ITEMS, ports::BatchPart};
 
@@ -9,7 +9,7 @@ pub struct BatchDiscard {
     pub discarded: u64,
     /// Of those. Their products are now without the versions that they replaced, too.
     pub had_superseded: u64,
-    /// Those that had been sent and have not ended. They go on.
+    /// Those that had been sent and have not ended, parked ones included.
     pub left: u64,
 }
 
@@ -18,8 +18,13 @@ impl Operations {
     /// at the lock. If it fails midway, what was discarded stays so, and asking again finishes the rest.
     pub async fn discard_batch(&self, name: Id, signature: Signature) -> Result<BatchDiscard, ActionError> {
         let mut draft = self.begin().await?;
-        let Batch { name, .. } = draft.session.batches(vec![name]).await?.pop().ok_or(ActionError::NoSuchBatch)?;
-        draft.changes.audit = Some(AuditEntry::signed(&signature, ActionKind::DiscardBatch, Some(name.as_str())));
+        let Batch { name, progress, .. } =
+            draft.session.batches(vec![name]).await?.pop().ok_or(ActionError::NoSuchBatch)?;
+        let (waiting, all) =
+            (progress.states.sum(|state| state == State::PendingPublish), progress.states.sum(|_| true));
+        let detail = Some(format!("{waiting} of its {all} transactions were waiting to be sent"));
+        let entry = AuditEntry::signed(&signature, ActionKind::DiscardBatch, Some(name.as_str()));
+        draft.changes.audit = Some(AuditEntry { detail, ..entry });
 
         // Newest first, or each discard would give its product's turn to the next one to be discarded.
         let (input, mut tally, mut before) = (Input::Discard(signature), BatchDiscard::default(), Sequence::MAX);

@@ -42,7 +42,8 @@ pub async fn run(options: Options, stop: CancellationToken) -> Result<()> {
     let sppd = (options.play != Play::PowerStreet).then(|| Sppd::new(&stage)).transpose()?;
     println!("Playing {} on {}, with --seed {seed}.", options.play, stage.brokers());
 
-    let send = async |sppd: &Sppd| sppd.sync(requests, count, options.rate, options.patience).await;
+    let patience = options.patience.saturating_add(options.behaviour.outage.unwrap_or_default());
+    let send = async |sppd: &Sppd| sppd.sync(requests, count, options.rate, patience).await;
     let play = async {
         match (&sppd, &power_street) {
             (Some(sppd), Some(power_street)) => power_street.answer_during(send(sppd)).await,

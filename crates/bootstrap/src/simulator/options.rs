@@ -33,7 +33,7 @@ pub struct Options {
     /// Requests a second [default: no limit]
     #[arg(long, value_name = "N", help_heading = "SPPD")]
     pub rate: Option<NonZeroU32>,
-    /// Give up when no outcome has come for this long
+    /// Give up when no outcome has come for this long, beyond any --outage
     #[arg(long, value_name = "DURATION", default_value = "90s", value_parser = humantime::parse_duration, help_heading = "SPPD")]
     pub patience: Duration,
     #[command(flatten, next_help_heading = "SPPD")]

@@ -83,7 +83,9 @@ impl PowerStreet {
         let count = |what| *self.tally.borrow_mut().entry(what).or_default() += 1;
         let happens = |percent| self.random.borrow_mut().f64() * 100.0 < percent;
         let command: Command = serde_json::from_slice(record).inspect_err(|_| count("unreadable")).ok()?;
-        if self.behaviour.is_down(self.first_command_at.get_or_init(Instant::now).elapsed()) {
+        let (began, its_turn) =
+            (*self.first_command_at.get_or_init(Instant::now), self.busy_until.get().max(Instant::now()));
+        if self.behaviour.is_down(its_turn - began) {
             count("lost in the outage");
             return None;
         }

@@ -68,6 +68,9 @@ fn a_batch_is_counted_filtered_and_estimated() {
     assert_eq!(json!([counts, batch["total"], batch["remaining"]]), json!([[100, 50, 50, 0], 200, 50]));
     assert!(batch["ratePerSecond"].as_f64() > Some(0.0) && time(&batch["estimatedFinish"]) > time(&batch["updatedAt"]));
 
+    replica.post("/flow/pause", WHY);
+    assert_eq!(other.get(&format!("/batches/{path}"))["estimatedFinish"], Value::Null);
+
     let all = other.list("/batches?limit=1");
     assert_eq!((column(&all, "name"), &all[0]["estimatedFinish"]), (json!(["12", name]), &Value::Null));
     assert_eq!(other.list(&format!("/transactions?limit=7&batch={path}&state=MAX_RETRIES_REACHED")).len(), 50);

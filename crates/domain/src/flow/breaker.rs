@@ -113,7 +113,9 @@ impl Breaker {
 
     pub(super) fn send(&mut self, transaction: &mut Transaction, ticket: Ticket, cooldown: Duration, now: Timestamp) {
         // A product counts once. If its failure was no part of an outage, those that follow are its own.
-        transaction.at_fault |= transaction.error.is_some() && !self.outage.contains(&transaction.ticket);
+        let may_be_a_relapse = self.phase != Phase::Closed && transaction.ticket > self.last_answered;
+        let is_excused = self.outage.contains(&transaction.ticket) || may_be_a_relapse;
+        transaction.at_fault |= transaction.error.is_some() && !is_excused;
         transaction.ticket = ticket;
         if self.next_probe_at().is_some() {
             transaction.become_probe();
@@ -140,14 +142,14 @@ impl Breaker {
         if ticket < self.outage.end {
             return;
         }
-        let in_a_row = self.runs.add(ticket, counts.then_some(&transaction.origin.product_id));
+        let (first, in_a_row) = self.runs.add(ticket, counts.then_some(&transaction.origin.product_id));
         if !counts {
             // It was expected to fail. If that stalled the ramp, it would never get to spend its attempts and park.
             self.ramp_up(ticket);
         } else if in_a_row >= TO_OPEN
             || (transaction.is_probe && ticket > self.last_answered && self.phase != Phase::Closed)
         {
-            self.open(ticket, deadline(now, cooldown), now);
+            self.open(first, ticket, deadline(now, cooldown), now);
         }
     }
 
@@ -177,9 +179,10 @@ impl Breaker {
         }
     }
 
-    fn open(&mut self, last_failed: Ticket, at_least_until: Timestamp, now: Timestamp) {
-        // If it had not closed, this is still the same outage.
-        let start = if self.phase == Phase::Closed { self.last_answered } else { self.outage.start };
+    fn open(&mut self, first_failed: Ticket, last_failed: Ticket, at_least_until: Timestamp, now: Timestamp) {
+        // An outage shorter than the timeout is over by now, and so began before the last answer. If the breaker had
+        // not closed, this is still the same outage.
+        let start = if self.phase == Phase::Closed { self.last_answered.min(first_failed) } else { self.outage.start };
         (self.outage, self.runs, self.next_probe_at) = (start..Ticket::MAX, Runs::default(), at_least_until);
         self.enter(Phase::Open { last_failed, at_least_until }, now);
     }

@@ -22,8 +22,9 @@ struct Run {
 }
 
 impl Runs {
-    /// Returns how many different products its run now has. A failure with no `product` joins up, but adds none.
-    pub fn add(&mut self, ticket: Ticket, product: Option<&Id>) -> usize {
+    /// Returns where its run now starts, and how many different products that has. A failure with no `product` joins
+    /// up, but adds none.
+    pub fn add(&mut self, ticket: Ticket, product: Option<&Id>) -> (Ticket, usize) {
         let (mut first, mut run) = (ticket, Run { last: ticket, products: product.map(hash).into_iter().collect() });
         let before = self.0.range(..ticket).next_back().filter(|(_, before)| before.last + 1 == ticket);
         for neighbour in before.map(|(&first, _)| first).into_iter().chain([ticket + 1]) {
@@ -34,7 +35,7 @@ impl Runs {
         }
         let products = run.products.len();
         self.0.insert(first, run);
-        products
+        (first, products)
     }
 
     /// The most products in any run that nothing sent later has been answered after.

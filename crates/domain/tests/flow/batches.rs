@@ -1,7 +1,7 @@
 //! A batch's rate and estimated finish.
 
 use jiff::Timestamp;
-use sppd_sync_domain::{Progress, State::*};
+use sppd_sync_domain::{Flow, Progress, State::*};
 
 use crate::street::seconds;
 
@@ -19,17 +19,17 @@ fn complete(progress: &mut Progress, each_second: usize, during: std::ops::Range
 fn the_estimate_follows_the_recent_rate_and_ignores_discards_and_stalls() {
     let mut progress = Progress::new(at(0));
     (0..10_000).for_each(|_| progress.shift(None, PendingPublish, at(0)));
-    assert_eq!((progress.rate(at(0)), progress.estimated_finish(at(0))), (0.0, None));
+    assert_eq!((progress.rate(at(0)), progress.estimated_finish(&Flow::default(), at(0))), (0.0, None));
 
     complete(&mut progress, 100, 1..=30);
     complete(&mut progress, 10, 31..=75);
     (0..5550).for_each(|_| progress.shift(Some(PendingPublish), Discarded, at(75)));
     assert_eq!((progress.remaining(), progress.rate(at(76))), (1000, 10.0));
-    assert_eq!(progress.estimated_finish(at(76)), Some(at(176)));
-    assert_eq!(progress.estimated_finish(at(3600)), None);
+    assert_eq!(progress.estimated_finish(&Flow::default(), at(76)), Some(at(176)));
+    assert_eq!(progress.estimated_finish(&Flow::default(), at(3600)), None);
 
     complete(&mut progress, 100, 4441..=4445);
-    assert_eq!(progress.estimated_finish(at(4446)), Some(at(4451)));
+    assert_eq!(progress.estimated_finish(&Flow::default(), at(4446)), Some(at(4451)));
     complete(&mut progress, 100, 4446..=4450);
-    assert_eq!((progress.rate(at(9999)), progress.estimated_finish(at(4450))), (1.0, None));
+    assert_eq!((progress.rate(at(9999)), progress.estimated_finish(&Flow::default(), at(4450))), (1.0, None));
 }

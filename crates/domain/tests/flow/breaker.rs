@@ -119,6 +119,28 @@ fn traffic_ramps_up_after_a_good_probe_and_stops_if_the_outage_returns() {
 }
 
 #[test]
+fn a_blip_and_then_an_outage_park_nothing_though_no_new_work_comes() {
+    let mut street = Street::new(5000);
+    street.request(300, Normal);
+    street.run(seconds(1), |product| if product < 200 { SILENCE } else { SUCCESS });
+    street.run(seconds(600), |_| SILENCE);
+    assert_eq!((street.breaker(), street.count(MaxRetriesReached)), (Open, 0));
+    street.run(seconds(30), |_| SUCCESS);
+    assert_eq!((street.breaker(), street.count(CompletedSuccess)), (Closed, 300));
+}
+
+#[test]
+fn a_block_of_bad_products_parks_once_healthy_ones_are_sent_beside_it() {
+    let mut street = Street::new(5000);
+    street.request(100, Normal);
+    for _ in 0..120 {
+        street.request(10, Normal);
+        street.run(seconds(1), |product| if product < 100 { SILENCE } else { SUCCESS });
+    }
+    assert_eq!((street.count(MaxRetriesReached), street.count(CompletedSuccess)), (100, 1200));
+}
+
+#[test]
 fn a_block_of_bad_products_does_not_hide_the_healthy_ones() {
     type IsBad = fn(usize) -> bool;
     let layouts: [IsBad; 3] = [|n| n < 300, |n| !(150..650).contains(&n), |n| (250..550).contains(&n)];
