@@ -18,20 +18,25 @@ build: ## Build target/release/sppd-sync
 test: postgres-installed ## Test on PostgreSQL and the embedded broker
 	cargo test --locked --workspace
 
-test-all: postgres-installed build ## Test the release binary end to end on Apache Kafka; needs Java 17 and Maven
+test-all: postgres-installed build node_modules ## Test the release binary on Apache Kafka and in a browser; needs Java 17, Maven, npm and Chromium
 	$(SCRIPTS)/kafka fetch
 	TEST_ON_APACHE_KAFKA=1 TEST_BINARY=$(TARGET)/release/sppd-sync \
 		cargo test --locked --workspace --test end_to_end -- --include-ignored
 
-lint: ## Check the formatting, and run clippy
+lint: node_modules ## Run the formatters, the linters and the scripts' type check; needs npm
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+	npm run --silent lint
 
 docs: ## Redraw the machine's diagram and table in the docs
 	REDRAW_DOCS=1 cargo test --locked --workspace --test docs
 
 kafka: ## Run an Apache Kafka on 127.0.0.1:9092, for trying `serve`; needs Java 17 and Maven
 	@exec $(SCRIPTS)/kafka broker $(TARGET)/kafka 9092
+
+node_modules: package-lock.json
+	npm ci --no-audit --no-fund
+	@touch $@
 
 postgres-installed:
 	@$(SCRIPTS)/fetch-postgres

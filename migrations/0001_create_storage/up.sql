@@ -107,7 +107,12 @@ CREATE INDEX open_by_wake_at ON open_transactions (wake_at) WHERE wake_at IS NOT
 CREATE INDEX open_by_timeout_at ON open_transactions (timeout_at) WHERE timeout_at IS NOT NULL;
 CREATE INDEX open_by_lane ON open_transactions (lane, place) WHERE lane IS NOT NULL;
 CREATE INDEX open_parked ON open_transactions (sequence) WHERE is_parked;
+CREATE INDEX open_parked_by_cause ON open_transactions ((error ->> 'code'), coalesce(error ->> 'field', ''), sequence)
+    WHERE is_parked;
 CREATE INDEX open_by_error ON open_transactions ((error ->> 'code'), sequence) WHERE error IS NOT NULL;
+CREATE INDEX open_by_field ON open_transactions (coalesce(error ->> 'field', ''), sequence) WHERE error IS NOT NULL;
+-- The planner learns nothing about an expression from a partial index.
+CREATE STATISTICS open_errors ON (error ->> 'code'), (coalesce(error ->> 'field', '')) FROM open_transactions;
 
 -- A transaction moves here when it closes, and never changes again.
 CREATE TABLE closed_transactions (
@@ -132,6 +137,8 @@ CREATE TABLE closed_transactions (
 );
 CREATE INDEX closed_by_state ON closed_transactions (state, sequence) WHERE state <> 'COMPLETED_SUCCESS';
 CREATE INDEX closed_by_error ON closed_transactions ((error ->> 'code'), sequence) WHERE error IS NOT NULL;
+CREATE INDEX closed_by_field ON closed_transactions (coalesce(error ->> 'field', ''), sequence) WHERE error IS NOT NULL;
+CREATE STATISTICS closed_errors ON (error ->> 'code'), (coalesce(error ->> 'field', '')) FROM closed_transactions;
 
 -- A transaction's first few small entries are lines of its own history column. Every other entry is a row here, so
 -- that a long history is never rewritten.
@@ -172,18 +179,70 @@ CREATE TABLE ignored_responses (
 );
 
 CREATE TABLE quarantine (
-    id          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    at          timestamptz NOT NULL,
-    "offset"    bigint NOT NULL,
-    "partition" integer NOT NULL,
-    topic       text COLLATE "C" NOT NULL,
-    reason_code text NOT NULL,
-    reason      text NOT NULL,
-    key         bytea,
-    value       bytea,
-    digest      bytea NOT NULL GENERATED ALWAYS AS (sha256(coalesce(value, ''))) STORED,
+    id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    at           timestamptz NOT NULL,
+    dismissed_at timestamptz,
+    "offset"     bigint NOT NULL,
+    "partition"  integer NOT NULL,
+    topic        text COLLATE "C" NOT NULL,
+    reason_code  text NOT NULL,
+    reason       text NOT NULL,
+    dismissed_by text,
+    note         text,
+    key          bytea,
+    value        bytea,
+    digest       bytea NOT NULL GENERATED ALWAYS AS (sha256(coalesce(value, ''))) STORED,
     UNIQUE (topic, "partition", "offset", digest)
 );
+CREATE INDEX quarantine_dismissed ON quarantine (id) WHERE dismissed_at IS NOT NULL;
+
+-- Running counts of the parked transactions, by cause. The commit that empties a group deletes it.
+CREATE TABLE failure_groups (
+    count          bigint NOT NULL,
+    since          timestamptz NOT NULL,
+    last_parked_at timestamptz,
+    is_empty       boolean NOT NULL GENERATED ALWAYS AS (count = 0) STORED, -- An index on count would churn.
+    code           text NOT NULL,
+    field          text NOT NULL, -- Empty if the failure names none.
+    message        text,
+    PRIMARY KEY (code, field)
+);
+CREATE INDEX failure_groups_empty ON failure_groups (is_empty) WHERE is_empty;
+
+-- A ring of counts. A span is a number of ten-second periods since 1970.
+CREATE TABLE activity (
+    slot      bigint PRIMARY KEY,
+    span      bigint NOT NULL,
+    requested bigint NOT NULL,
+    completed bigint NOT NULL,
+    failed    bigint NOT NULL,
+    parked    bigint NOT NULL
+) WITH (fillfactor = 10);
+
+CREATE TABLE repairs (
+    id        bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    due_since timestamptz, -- Set while it has room for more items.
+    action    text NOT NULL,
+    reason    text NOT NULL,
+    course    jsonb NOT NULL, -- Its state and its counts.
+    -- These three are JSON, kept as text for the same reasons as a payload.
+    patch     text,
+    filter    text,
+    preview   text
+);
+CREATE INDEX repairs_due ON repairs (due_since) WHERE due_since IS NOT NULL;
+
+CREATE TABLE repair_items (
+    repair      bigint NOT NULL,
+    sequence    bigint NOT NULL,
+    number      integer NOT NULL,
+    transitions integer NOT NULL, -- The transaction's, when it was selected.
+    state       text NOT NULL,
+    code        text,
+    message     text,
+    PRIMARY KEY (repair, number)
+);
+CREATE UNIQUE INDEX repair_items_applied ON repair_items (sequence) WHERE state = 'APPLIED';
 
 -- An accepted action is written in its own commit.
 CREATE TABLE audit (

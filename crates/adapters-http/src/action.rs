@@ -18,8 +18,8 @@ use crate::{
     problem::{Code, Problem},
 };
 
-/// What a body may hold besides a payload.
-const ENVELOPE_BYTES: usize = 64 * 1024;
+/// Room for a repair's ids and its patch.
+const PLAN_BYTES: usize = 1 << 20;
 
 /// The body of an action that takes nothing else.
 #[derive(Deserialize, ToSchema)]
@@ -39,7 +39,7 @@ pub struct Attempt {
 }
 
 /// A caller who may act.
-pub struct Operator(String);
+pub struct Operator(pub String);
 
 impl Attempt {
     /// `action` audits itself if it is accepted, in its own commit.
@@ -50,8 +50,12 @@ impl Attempt {
         action: impl AsyncFnOnce(&Api, Operator, Body) -> Result<HttpResponse, Problem>,
     ) -> Result<HttpResponse, Problem> {
         let Self { api, caller, request, body } = self;
-        let payload_bytes = if kind == ActionKind::Correct { api.operations.validator.max_payload_bytes() } else { 0 };
-        let text = body::read(&request, body, payload_bytes + ENVELOPE_BYTES).await;
+        let limit = match kind {
+            ActionKind::Correct => api.max_payload_body_bytes(),
+            ActionKind::PlanRepair => PLAN_BYTES,
+            _ => body::ENVELOPE_BYTES,
+        };
+        let text = body::read(&request, body, limit).await;
         let reason = text.as_deref().ok().and_then(body::reason);
 
         let result =
@@ -74,6 +78,7 @@ impl Operator {
         Ok(Signature {
             operator: self.0,
             reason: Reason::new(reason).map_err(|error| Code::BadRequest.because(error))?,
+            repair: None,
         })
     }
 }

@@ -1,7 +1,7 @@
 //! Who is calling, and what they may do.
 
 use actix_web::{
-    HttpMessage, ResponseError,
+    HttpMessage, HttpRequest, ResponseError,
     body::BoxBody,
     dev::{ServiceRequest, ServiceResponse},
     http::header::AUTHORIZATION,
@@ -15,6 +15,7 @@ use subtle::ConstantTimeEq;
 use crate::{
     Api,
     problem::{Code, Problem},
+    session,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -58,7 +59,7 @@ pub async fn authenticate(
     request: ServiceRequest,
     next: Next<BoxBody>,
 ) -> actix_web::Result<ServiceResponse> {
-    match identify(&request, &api.tokens) {
+    match identify(request.request(), &api.tokens) {
         Ok(caller) => {
             request.extensions_mut().insert(caller);
             next.call(request).await
@@ -70,17 +71,21 @@ pub async fn authenticate(
     }
 }
 
-fn identify(request: &ServiceRequest, tokens: &[Token]) -> Result<Caller, Problem> {
+/// By the bearer token, or without one by the dashboard's session.
+pub fn identify(request: &HttpRequest, tokens: &[Token]) -> Result<Caller, Problem> {
     let header = request.headers().get(AUTHORIZATION).and_then(|header| header.to_str().ok());
-    let (_, presented) = header
-        .and_then(|header| header.split_once(' '))
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        .ok_or_else(|| Code::Unauthenticated.because("send the header \"Authorization: Bearer TOKEN\""))?;
-
-    let matches = |known: &&Token| known.token.expose_secret().as_bytes().ct_eq(presented.trim().as_bytes()).into();
-    let known = tokens
-        .iter()
-        .find(matches)
-        .ok_or_else(|| Code::Unauthenticated.because("the token is not one of auth.tokens"))?;
+    let bearer =
+        header.and_then(|header| header.split_once(' ')).filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    let known = match (bearer, session::token_of(request, tokens)) {
+        (Some((_, presented)), _) => find_token(tokens, presented)?,
+        (None, Some(token)) if request.method().is_safe() => token,
+        (None, Some(token)) => session::require_own_page(request).map(|()| token)?,
+        (None, None) => return Err(Code::Unauthenticated.because("send the header \"Authorization: Bearer TOKEN\"")),
+    };
     Ok(Caller { name: known.name.clone(), role: known.role })
+}
+
+pub fn find_token<'a>(tokens: &'a [Token], presented: &str) -> Result<&'a Token, Problem> {
+    let matches = |known: &&Token| known.token.expose_secret().as_bytes().ct_eq(presented.trim().as_bytes()).into();
+    tokens.iter().find(matches).ok_or_else(|| Code::Unauthenticated.because("the token is not one of auth.tokens"))
 }

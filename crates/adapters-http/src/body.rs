@@ -7,6 +7,9 @@ use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::problem::{Code, Problem};
 
+/// What a body may hold besides a payload.
+pub const ENVELOPE_BYTES: usize = 64 * 1024;
+
 /// The content type is not checked, since curl's default is wrong and only JSON makes sense here.
 pub async fn read(request: &HttpRequest, body: Payload, limit: usize) -> Result<String, Problem> {
     let too_large = || Code::BodyTooLarge.because(format!("the body has more than {limit} bytes"));
@@ -18,7 +21,9 @@ pub async fn read(request: &HttpRequest, body: Payload, limit: usize) -> Result<
     Ok(str::from_utf8(&bytes).map_err(malformed)?.trim_start_matches('\u{feff}').to_owned())
 }
 
+/// An empty body is one with no fields.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Problem> {
+    let text = if text.trim().is_empty() { "{}" } else { text };
     if !text.trim_start().starts_with('{') {
         return Err(malformed(r#"it must be a JSON object, such as {"reason": "…"}"#));
     }

@@ -1,13 +1,17 @@
-//! The admin API.
+//! The admin API and the dashboard.
 
 mod action;
 mod auth;
 mod body;
+mod dashboard;
 mod etag;
+mod export;
 mod openapi;
 mod paging;
 mod problem;
 mod routes;
+mod search;
+mod session;
 mod views;
 
 use std::{io, net::TcpListener, sync::Arc};
@@ -19,6 +23,10 @@ use application::{
 };
 
 pub use auth::{Role, Token};
+
+/// Nothing inline, nothing from another host, and no page inside another site's frame.
+const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+    connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 pub struct Api {
     pub queries: Arc<dyn Queries>,
@@ -32,13 +40,20 @@ impl Api {
         agenda.flow.hold(&self.operations.rules.flow, agenda.totals.traffic)
     }
 
+    fn max_payload_body_bytes(&self) -> usize {
+        self.operations.validator.max_payload_bytes() + body::ENVELOPE_BYTES
+    }
+
     /// Serves until `stop`, and then gives the requests under way a few seconds to finish.
     pub fn serve(self, listener: TcpListener, stop: impl Future<Output = ()> + Send + 'static) -> io::Result<Server> {
         let api = web::Data::new(self);
         let app = move || {
-            let headers =
-                DefaultHeaders::new().add(("cache-control", "no-store")).add(("x-content-type-options", "nosniff"));
-            App::new().app_data(api.clone()).wrap(headers).configure(routes::add)
+            let headers = DefaultHeaders::new()
+                .add(("cache-control", "no-store"))
+                .add(("x-content-type-options", "nosniff"))
+                .add(("content-security-policy", CONTENT_SECURITY_POLICY))
+                .add(("referrer-policy", "same-origin"));
+            App::new().app_data(api.clone()).wrap(headers).configure(routes::add).configure(dashboard::add)
         };
         // Handlers only wait for the database, so a thread per core of a large node would be wasted memory.
         Ok(HttpServer::new(app).workers(2).shutdown_signal(stop).shutdown_timeout(5).listen(listener)?.run())

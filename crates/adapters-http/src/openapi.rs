@@ -1,17 +1,23 @@
 //! The OpenAPI document, generated from the handlers and their types.
 
+use std::collections::BTreeMap;
+
 use actix_web::web::Json;
+use serde_json::json;
 use utoipa::{
-    Modify, OpenApi,
+    Modify, OpenApi, PartialSchema,
     openapi::{
-        self, Content, Ref, ResponseBuilder,
+        self, Content, Ref, RefOr, Response, ResponseBuilder,
         security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme},
     },
 };
 
 use crate::{
     problem::Problem,
-    routes::{actions, audit, batches, flow, health, history, machine, quarantine, stats, steering, transactions},
+    routes::{
+        actions, audit, batches, failure_groups, flow, health, history, machine, payloads, products, quarantine,
+        repairs, stats, status, steering, transactions,
+    },
 };
 
 #[derive(OpenApi)]
@@ -21,7 +27,9 @@ use crate::{
         transactions::list, transactions::show, history::list, actions::correct, actions::discard, stats::show,
         batches::list, batches::show, batches::discard, flow::show, steering::pause, steering::resume,
         steering::set_limits, steering::reset_limits, audit::list,
-        quarantine::list, quarantine::show, machine::show, health::live, health::ready,
+        payloads::show, payloads::preview, products::history, failure_groups::list, status::show, status::activity,
+        repairs::create, repairs::list, repairs::show, repairs::start, repairs::cancel, repairs::items::list,
+        quarantine::list, quarantine::show, quarantine::dismiss, machine::show, health::live, health::ready,
     ),
     components(schemas(Problem)),
     modifiers(&Conventions),
@@ -32,7 +40,8 @@ pub async fn show() -> Json<openapi::OpenApi> {
     Json(Document::openapi())
 }
 
-/// Says once what holds for every route: the token, the first checks of an action, and that each error is a problem document.
+/// Says once what holds for every route: the token, the first checks of an action, what any list can answer, and that
+/// each error is a problem document.
 struct Conventions;
 
 impl Modify for Conventions {
@@ -47,9 +56,15 @@ impl Modify for Conventions {
                 ("403", "The token is a viewer's"),
                 ("413", "The body is too large"),
             ];
-            let of_actions = if item.post.is_some() { &of_actions[..] } else { &[] };
-            for operation in item.get.iter_mut().chain(&mut item.post) {
+            let reads = item.get.iter_mut().map(|read| (read, &[][..]));
+            for (operation, of_actions) in reads.chain(item.post.iter_mut().map(|action| (action, &of_actions[..]))) {
                 let responses = &mut operation.responses.responses;
+                if json!(operation.parameters)
+                    .as_array()
+                    .is_some_and(|all| all.iter().any(|each| each["name"] == "cursor"))
+                {
+                    describe_list(responses);
+                }
                 if path.starts_with("/api/") {
                     operation.security = Some(vec![SecurityRequirement::new::<_, _, &str>("token", [])]);
                     for &(status, text) in
@@ -59,12 +74,19 @@ impl Modify for Conventions {
                     }
                 }
                 for (_, response) in responses.iter_mut().filter(|(status, _)| !status.starts_with('2')) {
-                    if let openapi::RefOr::T(response) = response {
+                    if let RefOr::T(response) = response {
                         let problem = Content::new(Some(Ref::from_schema_name("Problem")));
                         response.content.insert("application/problem+json".to_owned(), problem.into());
                     }
                 }
             }
         }
+    }
+}
+
+fn describe_list(responses: &mut BTreeMap<String, RefOr<Response>>) {
+    responses.insert("400".to_owned(), ResponseBuilder::new().description("A malformed parameter").build().into());
+    if let Some(RefOr::T(page)) = responses.get_mut("200") {
+        page.content.insert("text/csv".to_owned(), Content::new(Some(String::schema())).into());
     }
 }

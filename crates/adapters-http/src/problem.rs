@@ -77,6 +77,8 @@ impl fmt::Display for Problem {
     }
 }
 
+impl std::error::Error for Problem {}
+
 impl ResponseError for Problem {
     fn status_code(&self) -> StatusCode {
         self.code.status()
@@ -108,14 +110,18 @@ impl From<ActionError> for Problem {
     fn from(error: ActionError) -> Self {
         match error {
             ActionError::Store(error) => error.into(),
-            ActionError::NotFound | ActionError::NoSuchBatch => Code::NotFound.because(error),
+            ActionError::NotFound
+            | ActionError::NoSuchBatch
+            | ActionError::NoSuchRepair
+            | ActionError::NoSuchRecord => Code::NotFound.because(error),
+            ActionError::TooManySelected => Code::BadRequest.because(error),
             ActionError::Stale(_) => Code::PreconditionFailed.because(error),
             ActionError::Refused(Refusal::SendInProgress(_)) => Code::SendInProgress.because(error),
             ActionError::Refused(Refusal::InvalidPayload(ref failure)) => {
                 let violations = failure.violations.iter().map(Violation::from).collect();
                 Self { violations, ..Code::InvalidPayload.because(error) }
             }
-            ActionError::Refused(_) => Code::IllegalTransition.because(error),
+            ActionError::Refused(_) | ActionError::RepairCancelled => Code::IllegalTransition.because(error),
         }
     }
 }

@@ -24,10 +24,10 @@ macro_rules! described {
     };
 }
 
-/// Wraps enums of the domain's vocabulary, each under its own name.
+/// Wraps enums of a crate's vocabulary, each under its own name.
 macro_rules! words {
-    ($($name:ident),*) => {$(
-        described!($name(domain::$name), string().enum_values(Some(domain::$name::ALL.iter().map(|each| each.name()))));
+    ($home:ident: $($name:ident),*) => {$(
+        described!($name($home::$name), string().enum_values(Some($home::$name::ALL.iter().map(|each| each.name()))));
 
         impl Serialize for $name {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -37,7 +37,8 @@ macro_rules! words {
     )*};
 }
 
-words!(State, Event, Priority, Hold, BreakerState);
+words!(domain: State, Event, Priority, Hold, BreakerState, RepairAction, RepairState, ItemState);
+words!(application: Condition);
 
 fn string() -> ObjectBuilder {
     ObjectBuilder::new().schema_type(Type::String)
@@ -110,5 +111,32 @@ impl From<&domain::Failure> for Failure {
 impl From<&domain::Violation> for Violation {
     fn from(violation: &domain::Violation) -> Self {
         Self { field: violation.field.clone(), message: violation.message.clone() }
+    }
+}
+
+/// How one payload differs from another.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Changes {
+    /// The first 100.
+    pub changes: Vec<Change>,
+    change_count: usize,
+}
+
+/// The values are JSON texts, so that no parser rounds them. One that is over 1 KiB is cut, and ends in `…`.
+#[derive(Serialize, ToSchema)]
+pub struct Change {
+    /// A JSON Pointer into the payload.
+    path: String,
+    /// Null if the value was added.
+    before: Option<String>,
+    /// Null if the value was removed.
+    after: Option<String>,
+}
+
+impl From<domain::Changes> for Changes {
+    fn from(domain::Changes { shown, total }: domain::Changes) -> Self {
+        let change = |domain::Change { path, before, after }| Change { path, before, after };
+        Self { changes: shown.into_iter().map(change).collect(), change_count: total }
     }
 }

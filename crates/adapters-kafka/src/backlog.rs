@@ -72,6 +72,11 @@ impl Backlog for GroupBacklog {
             tokio::time::sleep(PAUSE).await;
         }
     }
+
+    async fn is_reachable(&self) -> bool {
+        let topic = self.topic.clone();
+        tokio::task::spawn_blocking(move || topic.ends().is_ok()).await.unwrap_or(false)
+    }
 }
 
 impl Topic {

@@ -10,6 +10,7 @@ mod pool;
 mod queries;
 mod store;
 mod tables;
+mod timeline;
 
 use std::sync::Arc;
 

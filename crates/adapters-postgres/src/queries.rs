@@ -1,18 +1,25 @@
 //! The read side. Each answer comes from one snapshot.
 
+use std::collections::BTreeMap;
+
 use application::ports::{
-    Agenda, Audited, Details, Filter, History, Page, Quarantined, Queries, Stats, Stored, Summary,
+    Agenda, Audited, Details, FailureGroup, Filter, History, ItemRecord, Page, Quarantined, Queries, RepairRecord,
+    Stats, Stored, Summary, Version,
 };
 use async_trait::async_trait;
 use diesel::{PgConnection, RunQueryDsl, dsl::sql, sql_types::Bool};
-use domain::{Batch, Entry, Id, Json, Sequence, TransactionId};
+use domain::{Activity, Batch, Cause, Content, Id, ItemState, RepairId, Sequence, TransactionId};
 use jiff::Timestamp;
 
 use crate::{
     Postgres,
-    error::{Result, unavailable, unreadable},
+    error::{Result, unavailable},
     migrate::check_applied,
-    tables::{audit, batches, history, ignored_responses, ledger, outbox, quarantine, requests, search},
+    tables::{
+        activity, audit, batches, failure_groups, ignored_responses, ledger, outbox, quarantine, repair_items, repairs,
+        requests, search,
+    },
+    timeline,
 };
 
 impl Postgres {
@@ -62,23 +69,54 @@ impl Queries for Postgres {
     }
 
     async fn history(&self, id: TransactionId, page: Page) -> Stored<Option<History>> {
+        self.read(move |connection| timeline::of_transaction(connection, id, page)).await
+    }
+
+    async fn story(&self, id: TransactionId, page: Page) -> Stored<Option<Version>> {
         self.read(move |connection| {
-            let Some(summary) = search::find(connection, id)? else { return Ok(None) };
-            let mut entries = Vec::new();
-            for entry in history::page(connection, id.sequence(), page)? {
-                let change = payload_change(connection, id.sequence(), &entry)?;
-                entries.push((entry, change));
-            }
-            Ok(Some(History { origin: (*summary.transaction.origin).clone(), entries }))
+            search::find(connection, id)?.map(|found| timeline::version(connection, found, page)).transpose()
         })
         .await
     }
 
+    async fn contents(&self, revisions: Vec<(Sequence, u32)>) -> Stored<BTreeMap<Sequence, Content>> {
+        self.read(move |connection| requests::contents(connection, &revisions)).await
+    }
+
+    async fn versions(&self, product_id: Id, page: Page) -> Stored<Vec<Version>> {
+        self.read(move |connection| timeline::of_product(connection, product_id, page)).await
+    }
+
     async fn stats(&self) -> Stored<Stats> {
         self.read_with_ledger(|connection, ledger::Ledger { agenda, quarantined, .. }| {
-            Ok(Stats { totals: agenda.totals, quarantined, unsent_outcomes: outbox::count(connection)? })
+            let (dismissed, unsent_outcomes) = (quarantine::count_dismissed(connection)?, outbox::count(connection)?);
+            Ok(Stats { totals: agenda.totals, quarantined, dismissed, unsent_outcomes })
         })
         .await
+    }
+
+    async fn activity(&self) -> Stored<Vec<(Timestamp, Activity)>> {
+        self.read_with_ledger(|connection, ledger| activity::latest(connection, ledger.agenda.now)).await
+    }
+
+    async fn failure_groups(&self, page: Page) -> Stored<Vec<FailureGroup>> {
+        self.read(move |connection| failure_groups::page(connection, page)).await
+    }
+
+    async fn parked_for(&self, cause: Cause) -> Stored<u64> {
+        self.read(move |connection| failure_groups::count(connection, &cause)).await
+    }
+
+    async fn repairs(&self, page: Page) -> Stored<Vec<RepairRecord>> {
+        self.read(move |connection| repairs::page(connection, page)).await
+    }
+
+    async fn repair(&self, id: RepairId) -> Stored<Option<RepairRecord>> {
+        self.read(move |connection| repairs::find(connection, id)).await
+    }
+
+    async fn items(&self, repair: RepairId, state: Option<ItemState>, page: Page) -> Stored<Vec<ItemRecord>> {
+        self.read(move |connection| repair_items::page(connection, repair, state, page)).await
     }
 
     async fn flow(&self) -> Stored<(Agenda, Option<Timestamp>)> {
@@ -107,20 +145,11 @@ impl Queries for Postgres {
         .await
     }
 
-    async fn quarantine(&self, page: Page) -> Stored<Vec<Quarantined>> {
-        self.read(move |connection| quarantine::page(connection, page)).await
+    async fn quarantine(&self, dismissed: Option<bool>, page: Page) -> Stored<Vec<Quarantined>> {
+        self.read(move |connection| quarantine::page(connection, dismissed, page)).await
     }
 
     async fn quarantined(&self, id: i64) -> Stored<Option<Quarantined>> {
         self.read(move |connection| quarantine::find(connection, id)).await
     }
-}
-
-fn payload_change(connection: &mut PgConnection, sequence: Sequence, entry: &Entry) -> Result<Option<(Json, Json)>> {
-    let Some(previous) = entry.detail.previous_revision else { return Ok(None) };
-    let mut payload = |revision| {
-        let content = requests::contents(connection, &[(sequence, revision)])?.remove(&sequence);
-        content.and_then(|content| content.payload).ok_or_else(|| unreadable(format!("no revision {revision}")))
-    };
-    Ok(Some((payload(previous)?, payload(entry.revision)?)))
 }

@@ -8,11 +8,14 @@ use std::{
 
 use application::{
     AuditEntry,
-    ports::{Agenda, BatchPart, Budget, Changes, Direction, Report, Session, Store, StoreError, Stored},
+    ports::{
+        Agenda, BatchPart, Budget, Changes, Direction, NewRepair, Quarantined, RepairRecord, Report, Session, Store,
+        StoreError, Stored,
+    },
 };
 use async_trait::async_trait;
 use diesel::PgConnection;
-use domain::{Batch, Content, FirstSighting, Id, Lane, Priority, Sequence, Transaction};
+use domain::{Batch, Content, FirstSighting, Id, Item, Lane, Priority, Repair, RepairId, Sequence, Transaction};
 use jiff::Timestamp;
 
 use crate::{
@@ -21,9 +24,9 @@ use crate::{
     migrate::check_applied,
     pool::Open,
     tables::{
-        audit, batches, history, ignored_responses,
+        activity, audit, batches, failure_groups, history, ignored_responses,
         ledger::{self, Ledger},
-        outbox, progress, quarantine, requests, transactions,
+        outbox, progress, quarantine, repair_items, repairs, requests, transactions,
     },
 };
 
@@ -57,6 +60,25 @@ impl Store for Postgres {
 
     async fn audit(&self, entry: AuditEntry) -> Stored<()> {
         self.writers.run(move |connection| audit::insert(connection, &entry, None)).await
+    }
+
+    async fn create_repair(&self, new: NewRepair, entry: AuditEntry) -> Stored<RepairRecord> {
+        let create = move |connection: &mut PgConnection| {
+            let record = repairs::insert(connection, &new)?;
+            repair_items::insert(connection, record.repair.id, &new.items)?;
+            audit::insert(connection, &AuditEntry { target: Some(record.repair.id.to_string()), ..entry }, None)?;
+            Ok(record)
+        };
+        self.writers.run(create).await
+    }
+
+    async fn dismiss(&self, id: i64, entry: AuditEntry) -> Stored<Option<Quarantined>> {
+        let dismiss = move |connection: &mut PgConnection| {
+            quarantine::dismiss(connection, id, &entry)?;
+            let Some(record) = quarantine::find(connection, id)? else { return Ok(None) };
+            audit::insert(connection, &entry, None).map(|()| Some(record))
+        };
+        self.writers.run(dismiss).await
     }
 }
 
@@ -144,6 +166,18 @@ impl Session for Locked {
         self.read(move |connection| transactions::batch_part(connection, &name, before, limit)).await
     }
 
+    async fn repairs(&mut self, ids: Vec<RepairId>) -> Stored<Vec<Repair>> {
+        self.look_up(ids, repairs::load).await
+    }
+
+    async fn items(&mut self, repair: RepairId, first: u32, count: u32) -> Stored<Vec<Item>> {
+        self.read(move |connection| repair_items::load(connection, repair, first, count)).await
+    }
+
+    async fn applied_items(&mut self, sequences: Vec<Sequence>) -> Stored<Vec<Item>> {
+        self.look_up(sequences, repair_items::applied).await
+    }
+
     async fn first_sightings(&mut self, request_ids: Vec<Id>) -> Stored<Vec<(Id, FirstSighting)>> {
         self.look_up(request_ids, requests::first_sightings).await
     }
@@ -177,6 +211,10 @@ fn write(connection: &mut PgConnection, changes: &Changes, now: Timestamp) -> Re
     ignored_responses::insert(connection, &changes.ignored_responses, now)?;
     let quarantined = quarantine::insert(connection, &changes.quarantined, now)?;
     batches::write(connection, &changes.batches)?;
+    failure_groups::write(connection, &changes.groups, now)?;
+    activity::add(connection, changes.activity, now)?;
+    repairs::write(connection, &changes.repairs, now)?;
+    repair_items::write(connection, &changes.items)?;
     changes.audit.iter().try_for_each(|entry| audit::insert(connection, entry, Some(now)))?;
     Ok(ledger::update(connection, changes, quarantined, next_outcome_at)?.agenda)
 }

@@ -5,29 +5,19 @@ use domain::Signature;
 /// The reason and the target of a refused action can be anything, so they are cut to this.
 const MAX_TEXT_BYTES: usize = domain::Reason::MAX_BYTES;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ActionKind {
-    Correct,
-    Discard,
-    DiscardBatch,
-    Pause,
-    Resume,
-    SetLimits,
-    ResetLimits,
-}
-
-impl ActionKind {
-    /// The stable `action` of the API.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Correct => "CORRECT",
-            Self::Discard => "DISCARD",
-            Self::DiscardBatch => "DISCARD_BATCH",
-            Self::Pause => "PAUSE",
-            Self::Resume => "RESUME",
-            Self::SetLimits => "SET_LIMITS",
-            Self::ResetLimits => "RESET_LIMITS",
-        }
+domain::vocabulary! {
+    ActionKind {
+        Correct = "CORRECT",
+        Discard = "DISCARD",
+        DiscardBatch = "DISCARD_BATCH",
+        Pause = "PAUSE",
+        Resume = "RESUME",
+        SetLimits = "SET_LIMITS",
+        ResetLimits = "RESET_LIMITS",
+        PlanRepair = "PLAN_REPAIR",
+        StartRepair = "START_REPAIR",
+        CancelRepair = "CANCEL_REPAIR",
+        Dismiss = "DISMISS",
     }
 }
 
@@ -35,7 +25,7 @@ impl ActionKind {
 pub struct AuditEntry {
     pub actor: String,
     pub action: String,
-    /// A transaction's id or a batch's name.
+    /// A batch's name, or the id of a transaction, a repair or a quarantined record.
     pub target: Option<String>,
     pub reason: Option<String>,
     /// The code that it was refused with.

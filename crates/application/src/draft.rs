@@ -1,23 +1,27 @@
 //! One commit in the making: the transactions loaded so far, and what has been decided about them.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
+    collections::{BTreeMap, HashSet},
     sync::Arc,
 };
 
 use domain::{
-    Batch, Content, Context, Entry, Id, Input, Outcome, Progress, Refusal, Sequence, Step, Traffic, Transaction,
-    TransactionId,
+    Content, Context, Entry, Id, Input, Json, NewPayload, Outcome, Refusal, Sequence, Signature, Step, Traffic,
+    Transaction, TransactionId,
 };
 use jiff::Timestamp;
 
 use crate::{
     Rules, journal,
-    ports::{Agenda, Changes, Session, Store, Stored, Written},
+    ports::{Agenda, Changes, NewRevision, Session, Store, Stored, Written},
+    tallies,
+    use_cases::resolve_items::resolve_items,
 };
 
 /// The most items of one kind in a commit. Beyond this, a commit saves no more time and holds the lock for longer.
 pub const MAX_ITEMS: usize = 2000;
+/// Likewise, of payloads.
+pub const MAX_BYTES: usize = 4 << 20;
 
 pub struct Draft {
     pub session: Box<dyn Session>,
@@ -36,7 +40,8 @@ pub struct Tracked {
     pub content: Option<Content>,
     /// Whether the store thinks it due, and so needs it written back even if nothing changed.
     pub woken: bool,
-    history: Vec<Entry>,
+    /// What this commit adds.
+    pub history: Vec<Entry>,
 }
 
 impl Draft {
@@ -107,6 +112,24 @@ impl Draft {
         Ok(())
     }
 
+    /// Takes row 15 with a valid payload. If that is the `current` one, it is a plain retry.
+    pub fn correct(
+        &mut self,
+        id: TransactionId,
+        by: Signature,
+        current: &Content,
+        payload: Json,
+    ) -> Result<(), Refusal> {
+        if current.payload.as_ref() == Some(&payload) {
+            return self.apply(id, &Input::Correction(by, NewPayload::Unchanged));
+        }
+        let content_bytes = Content { payload: Some(payload.clone()), ..current.clone() }.bytes();
+        self.apply(id, &Input::Correction(by, NewPayload::Changed { content_bytes }))?;
+        let (sequence, revision) = (id.sequence(), self.tracked[&id.sequence()].transaction.revision);
+        self.changes.revisions.push(NewRevision { sequence, revision, payload });
+        Ok(())
+    }
+
     /// Over all replicas, if this draft is committed as it stands.
     pub fn traffic(&self) -> Traffic {
         let recount = |total: u64, counts: fn(&Transaction) -> bool| {
@@ -131,7 +154,8 @@ impl Draft {
         let (now, traffic) = (self.now(), self.traffic());
         self.changes.totals.traffic = traffic;
         self.changes.flow.settle(&self.rules.flow, traffic, now);
-        self.count_states().await?;
+        tallies::count(&mut self).await?;
+        resolve_items(&mut self).await?;
 
         let Self { session, tracked, outcomes, mut changes, .. } = self;
         changes.new_outcomes.extend(outcomes.into_iter().map(|outcome| (outcome, now)));
@@ -143,29 +167,8 @@ impl Draft {
         }));
         let (changes, breaker_before) = (Arc::new(changes), session.agenda().flow.breaker.state());
         let agenda = session.commit(changes.clone()).await?;
-        journal::log(&changes, breaker_before);
+        journal::log(&changes, breaker_before, now);
         Ok(agenda)
-    }
-
-    /// Over all transactions, and for each batch.
-    async fn count_states(&mut self) -> Stored<()> {
-        let now = self.now();
-        let moved = || self.tracked.values().filter(|each| !each.history.is_empty());
-        let names: BTreeSet<_> = moved().filter_map(|each| each.transaction.origin.batch.as_ref()).collect();
-        let stored = self.session.batches(names.into_iter().cloned().collect()).await?;
-        let mut batches: BTreeMap<_, _> = stored.into_iter().map(|batch| (batch.name.clone(), batch)).collect();
-
-        for Tracked { stored, transaction, .. } in moved() {
-            let from = stored.as_ref().map(|stored| stored.state);
-            self.changes.totals.states.shift(from, transaction.state);
-            if let Some(name) = &transaction.origin.batch {
-                let first_sequence = transaction.sequence();
-                let begin = || Batch { name: name.clone(), first_sequence, progress: Progress::new(now) };
-                batches.entry(name.clone()).or_insert_with(begin).progress.shift(from, transaction.state, now);
-            }
-        }
-        self.changes.batches = batches.into_values().collect();
-        Ok(())
     }
 }
 

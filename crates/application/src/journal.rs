@@ -1,6 +1,7 @@
 //! Tells the log what a commit did. Payloads and raw responses stay out of it.
 
-use domain::{Actor, BreakerState, Entry, Origin, State};
+use domain::{Actor, BreakerState, Entry, Origin, Repair, RepairCounts, State};
+use jiff::Timestamp;
 
 use crate::{
     AuditEntry,
@@ -19,13 +20,17 @@ macro_rules! about {
     };
 }
 
-pub fn log(changes: &Changes, breaker_before: BreakerState) {
+pub fn log(changes: &Changes, breaker_before: BreakerState, now: Timestamp) {
     changes.audit.iter().for_each(log_action);
     match changes.flow.breaker.state() {
         unchanged if unchanged == breaker_before => {}
         BreakerState::Open => tracing::warn!("the breaker has opened: commands keep failing, and only probes go out"),
         BreakerState::Recovering => tracing::info!("the breaker is recovering"),
         BreakerState::Closed => tracing::info!("the breaker has closed"),
+    }
+    for Repair { id, course, .. } in changes.repairs.values().filter(|repair| repair.course.ended_at == Some(now)) {
+        let RepairCounts { selected, skipped, succeeded, failed, .. } = course.counts;
+        tracing::info!(repair = id, state = course.state.name(), selected, skipped, succeeded, failed, "repair ended");
     }
     for written in &changes.transactions {
         let error_code = written.transaction.error.as_ref().map(|error| error.code.as_str());

@@ -7,21 +7,29 @@ mod draft;
 mod journal;
 mod operations;
 pub mod ports;
+mod preview;
 mod quarantine;
 mod queue;
 mod rules;
+mod status;
+mod tallies;
 mod use_cases;
 mod validation;
 mod workers;
 
 pub use audit::{ActionKind, AuditEntry};
 pub use operations::{ActionError, Notes, Operations};
+pub use preview::{Effects, OldValues, Preview, Sample};
 pub use quarantine::{ReasonCode, Unusable};
 pub use rules::Rules;
+pub use status::{Condition, Status};
 pub use use_cases::{
     discard_batch::BatchDiscard,
     operate::{Action, Expected},
+    plan_repair::RepairRequest,
+    review_correction::Review,
     steer_flow::Steering,
+    steer_repair::RepairSteering,
 };
 pub use validation::{SchemaError, Validator};
 pub use workers::{WorkerError, Workers};

@@ -8,14 +8,15 @@ use std::{
     time::Duration,
 };
 
-use domain::{Refusal, State};
+use domain::{Refusal, Repair, State};
 use tokio::sync::Notify;
 
 use crate::{
     AuditEntry, Rules, Validator,
     draft::Draft,
     journal,
-    ports::{Agenda, Store, StoreError, Stored},
+    ports::{Agenda, Queries, Store, StoreError, Stored},
+    status::Absence,
     use_cases::{supersede::supersede, take_turns::take_turns},
 };
 
@@ -27,18 +28,23 @@ const PATIENCE: Duration = Duration::from_secs(4);
 #[derive(Clone)]
 pub struct Operations {
     pub store: Arc<dyn Store>,
+    pub queries: Arc<dyn Queries>,
     pub validator: Arc<Validator>,
     pub rules: Rules,
     pub notes: Arc<Notes>,
 }
 
-/// What the API leaves for the writer.
+/// What the API and the workers of one replica leave for each other.
 #[derive(Default)]
 pub struct Notes {
     /// There may be something to send.
     pub(crate) wake: Notify,
     /// Requests with no valid token that the store has not counted yet.
     pub(crate) unauthenticated: AtomicU64,
+    /// A running repair has room for more items.
+    pub(crate) repair_due: Notify,
+    pub(crate) database: Absence,
+    pub(crate) broker: Absence,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -47,6 +53,14 @@ pub enum ActionError {
     NotFound,
     #[error("no such batch")]
     NoSuchBatch,
+    #[error("no such repair")]
+    NoSuchRepair,
+    #[error("no such record in quarantine")]
+    NoSuchRecord,
+    #[error("the repair was cancelled before it began; make a new one")]
+    RepairCancelled,
+    #[error("a repair takes at most {} transactions; narrow the filter", Repair::MAX_ITEMS)]
+    TooManySelected,
     #[error("the transaction has changed, or the tag was never its own; it is {0}, so read it again")]
     Stale(State),
     #[error(transparent)]

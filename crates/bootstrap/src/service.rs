@@ -9,7 +9,7 @@ use std::{
 use adapters_http::Api;
 use adapters_kafka::{Clients, Closed};
 use anyhow::{Context, Result, anyhow};
-use application::{Notes, Operations, WorkerError, Workers, ports::StoreError};
+use application::{Operations, WorkerError, Workers, ports::StoreError};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
@@ -38,13 +38,13 @@ impl Service {
         let listener =
             TcpListener::bind(listen).with_context(|| format!("http.listen: cannot listen on {listen:?}"))?;
 
-        let (store, rules, notes) = (postgres.clone(), settings.rules(), Arc::new(Notes::default()));
-        let operations = Operations { store: store.clone(), validator: validator.clone(), rules, notes: notes.clone() };
+        let (store, queries) = (postgres.clone(), postgres.clone());
+        let operations = Operations { store, queries, validator, rules: settings.rules(), notes: Arc::default() };
         Ok(Self {
             address: listener.local_addr()?,
             listener,
-            api: Api { queries: postgres, operations, tokens },
-            workers: Workers { store, requests, responses, response_backlog, publisher, validator, rules, notes },
+            api: Api { queries: postgres, operations: operations.clone(), tokens },
+            workers: Workers { operations, requests, responses, response_backlog, publisher },
             kafka_closed: closed,
         })
     }

@@ -32,6 +32,14 @@ pub struct Violation {
     pub message: String,
 }
 
+/// What parked transactions are grouped by.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Cause {
+    pub code: String,
+    /// Empty if the failure names none.
+    pub field: String,
+}
+
 impl Violation {
     pub fn new(field: &str, message: &str) -> Self {
         Self { field: tidy(field), message: tidy(message) }
@@ -62,6 +70,10 @@ impl Failure {
     pub fn payload_too_large(bytes: usize, limit: usize) -> Self {
         let message = format!("the payload has {bytes} bytes, and the limit is {limit}");
         Self { violations: vec![Violation::new("", &message)], ..Self::ours("PAYLOAD_TOO_LARGE", &message) }
+    }
+
+    pub fn cause(&self) -> Cause {
+        Cause { code: self.code.clone(), field: self.field.clone().unwrap_or_default() }
     }
 
     pub(crate) fn response_timeout(timeout: Duration) -> Self {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Failure, Row, State};
+use crate::{Failure, RepairId, Row, State};
 
 /// One transition, with the counters as they stood after it.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,6 +29,8 @@ pub struct Detail {
     pub operator: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repair: Option<RepairId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Arc<Failure>>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Event, Failure, MessageId, TransactionId};
+use crate::{Event, Failure, MessageId, RepairId, TransactionId};
 
 #[derive(Clone, Debug)]
 pub enum Input {
@@ -85,6 +85,8 @@ pub enum NewPayload {
 pub struct Signature {
     pub operator: String,
     pub reason: Reason,
+    /// The repair that acts on the operator's behalf.
+    pub repair: Option<RepairId>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -5,6 +5,7 @@
 #[macro_use]
 mod vocabulary;
 
+mod activity;
 mod batch;
 mod failure;
 mod flow;
@@ -17,27 +18,32 @@ mod lease;
 mod machine;
 mod ordering;
 mod outcome;
+mod repair;
 mod request;
 mod retry;
 mod state;
 mod table;
 mod transaction;
 
+pub use activity::Activity;
 pub use batch::{Batch, Counts, Progress};
-pub use failure::{Failure, Violation, storable};
+pub use failure::{Cause, Failure, Violation, storable};
 pub use flow::{
-    Breaker, BreakerState, Flow, FlowPolicy, Hold, Lane, Limits, Overrides, Pause, Pick, Priority, Rate, Ticket,
-    Traffic,
+    Breaker, BreakerState, Flow, FlowPolicy, Hold, Lane, Limits, Overrides, Pause, Pick, Priority, Rate, Streak,
+    Ticket, Traffic,
 };
 pub use guard::{Guard, Refusal};
 pub use history::{Detail, Entry};
 pub use ids::{Id, IdError, MessageId, Sequence, TransactionId};
 pub use input::{Input, NewPayload, Reason, ReasonError, Response, Signature, Status};
-pub use json::Json;
+pub use json::{Change, Changes, Json, Misfit, Patch, PatchError, Pointer, PointerError};
 pub use lease::{BrokerAnswer, Lease};
 pub use machine::{Context, Step, apply, start};
 pub use ordering::Ordering;
 pub use outcome::Outcome;
+pub use repair::{
+    Course, Item, ItemState, Remedy, Repair, RepairAction, RepairCounts, RepairId, RepairState, Stamp, Why,
+};
 pub use request::{Content, Fingerprint, FirstSighting, Origin, Repeat};
 pub use retry::RetryPolicy;
 pub use state::{Event, State, UnknownState};

@@ -180,6 +180,7 @@ impl<'a> Run<'a> {
                 if let Some(signature) = self.input.signature() {
                     detail.operator = Some(signature.operator.clone());
                     detail.reason = Some(signature.reason.as_str().to_owned());
+                    detail.repair = signature.repair;
                 }
             }
             Effect::TellSppd | Effect::TellSppdOfFailure => self.step.outcome = Some(transaction.tell_sppd()),

@@ -98,6 +98,16 @@ impl Transaction {
         }
     }
 
+    /// Why it is parked, if it is.
+    pub fn parking(&self) -> Option<&Failure> {
+        self.error.as_deref().filter(|_| self.state.is_parked())
+    }
+
+    /// Whether it has ever taken row 15, which restarts one of these counters and not the other.
+    pub fn was_corrected(&self) -> bool {
+        self.attempt < self.delivery
+    }
+
     /// The attempts that count towards `max_attempts`.
     pub fn attempts_spent(&self) -> u32 {
         self.attempt - self.probes

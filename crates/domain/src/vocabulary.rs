@@ -1,4 +1,5 @@
 /// Declares an enum whose variants are spelled one way in messages, storage, logs and docs.
+#[macro_export]
 macro_rules! vocabulary {
     ($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $variant:ident = $spelling:literal,)* }) => {
         $(#[$doc])*

@@ -84,9 +84,9 @@ async fn act(
     signature: Signature,
     action: Action,
 ) -> Result<HttpResponse, Problem> {
-    let id = path.id()?;
+    let id = transactions::parse_id(&path.id)?;
     // Read first, so that nothing can fail between the commit and the answer.
-    let Details { ignored_responses, .. } = transactions::find(api, id).await?;
+    let Details { ignored_responses, .. } = transactions::find(api, &path.id).await?;
     let (transaction, content, agenda) =
         api.operations.act(id, etag::expected(request, id)?, signature, action).await?;
     let summary = Summary { transaction, waiting_for: None };

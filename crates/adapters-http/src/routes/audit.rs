@@ -1,16 +1,14 @@
 //! Who asked for what.
 
-use actix_web::{
-    HttpRequest,
-    web::{Data, Json},
-};
+use actix_web::{HttpRequest, HttpResponse, web::Data};
 use application::{AuditEntry, ports};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
     Api,
-    paging::{List, Paging, parameters},
+    export::{self, Listed},
+    paging::{List, NoFilters, Paging, parameters},
     problem::Problem,
     views::Time,
 };
@@ -18,15 +16,20 @@ use crate::{
 /// List authenticated actions, accepted or refused, newest first
 #[utoipa::path(
     get, path = "/api/v1/audit", operation_id = "listAudit", params(Paging),
-    responses(
-        (status = 200, description = "A page", body = AuditLog),
-        (status = 400, description = "A malformed cursor or limit"),
-    ),
+    responses((status = 200, description = "A page", body = AuditLog)),
 )]
-pub async fn list(api: Data<Api>, request: HttpRequest) -> Result<Json<AuditLog>, Problem> {
-    let page = parameters::<Paging>(&request)?.page()?;
-    let (found, unauthenticated) = api.queries.audit_log(page).await?;
-    Ok(Json(AuditLog { page: List::new(found.into_iter().map(Audited::from), page, |each| each.id), unauthenticated }))
+pub async fn list(api: Data<Api>, request: HttpRequest) -> Result<HttpResponse, Problem> {
+    let (NoFilters {}, paging) = parameters(&request)?;
+    let fetch = async move |page| {
+        let (found, unauthenticated) = api.queries.audit_log(page).await?;
+        Ok::<_, Problem>((found.into_iter().map(Audited::from).collect(), unauthenticated))
+    };
+    let page = paging.page()?;
+    if paging.wants_file()? {
+        return export::file(page.after, async move |page| Ok(fetch(page).await?.0)).await;
+    }
+    let (items, unauthenticated) = fetch(page).await?;
+    Ok(HttpResponse::Ok().json(AuditLog { page: List::new(items, page, Audited::position), unauthenticated }))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -43,16 +46,17 @@ struct Audited {
     at: Time,
     /// The token's name.
     actor: String,
-    /// `CORRECT`, `DISCARD`, `DISCARD_BATCH`, `PAUSE`, `RESUME`, `SET_LIMITS` or `RESET_LIMITS`.
+    /// `CORRECT`, `DISCARD`, `DISCARD_BATCH`, `PAUSE`, `RESUME`, `SET_LIMITS`, `RESET_LIMITS`, `PLAN_REPAIR`,
+    /// `START_REPAIR`, `CANCEL_REPAIR` or `DISMISS`.
     action: String,
-    /// A transaction's id or a batch's name.
+    /// A batch's name, or the id of a transaction, a repair or a quarantined record.
     target: Option<String>,
     /// The operator's. Null if the body held none that could be read.
     reason: Option<String>,
     accepted: bool,
     /// The `code` of the problem that refused it.
     code: Option<String>,
-    /// Why it was refused, or how the limits changed.
+    /// Why it was refused, or what it changed.
     detail: Option<String>,
 }
 
@@ -60,5 +64,14 @@ impl From<ports::Audited> for Audited {
     fn from(ports::Audited { id, at, entry }: ports::Audited) -> Self {
         let AuditEntry { actor, action, target, reason, refusal, detail } = entry;
         Self { id, at: Time(at), actor, action, target, reason, accepted: refusal.is_none(), code: refusal, detail }
+    }
+}
+
+impl Listed for Audited {
+    const FILE: &str = "audit";
+    const COLUMNS: &[&str] = &["id", "at", "actor", "action", "target", "reason", "accepted", "code", "detail"];
+
+    fn position(&self) -> i64 {
+        self.id
     }
 }

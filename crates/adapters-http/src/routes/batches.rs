@@ -12,7 +12,8 @@ use utoipa::{IntoParams, ToSchema};
 use crate::{
     Api,
     action::{Attempt, Operator, Why},
-    paging::{List, Paging, parameters},
+    export::Listed,
+    paging::{List, NoFilters, Paging, parameters},
     problem::Problem,
     views::{States, Time},
 };
@@ -20,15 +21,15 @@ use crate::{
 /// List batches, the most recently begun first
 #[utoipa::path(
     get, path = "/api/v1/batches", operation_id = "listBatches", params(Paging),
-    responses(
-        (status = 200, description = "A page", body = List<Batch>),
-        (status = 400, description = "A malformed cursor or limit"),
-    ),
+    responses((status = 200, description = "A page", body = List<Batch>)),
 )]
-pub async fn list(api: Data<Api>, request: HttpRequest) -> Result<Json<List<Batch>>, Problem> {
-    let page = parameters::<Paging>(&request)?.page()?;
-    let (found, agenda) = api.queries.batches(page).await?;
-    Ok(Json(List::new(found.into_iter().map(|batch| Batch::new(batch, &agenda)), page, |batch| batch.first_sequence)))
+pub async fn list(api: Data<Api>, request: HttpRequest) -> Result<HttpResponse, Problem> {
+    let (NoFilters {}, paging) = parameters(&request)?;
+    let fetch = async move |page| {
+        let (found, agenda) = api.queries.batches(page).await?;
+        Ok(found.into_iter().map(|batch| Batch::new(batch, &agenda)).collect())
+    };
+    paging.answer(fetch).await
 }
 
 /// Read a batch's progress
@@ -116,5 +117,25 @@ impl Batch {
             started_at: Time(progress.started_at),
             updated_at: Time(progress.updated_at),
         }
+    }
+}
+
+impl Listed for Batch {
+    const FILE: &str = "batches";
+    const COLUMNS: &[&str] = &[
+        "name",
+        "total",
+        "remaining",
+        "states.COMPLETED_SUCCESS",
+        "states.COMPLETED_SUCCESS_CORRECTED",
+        "states.MAX_RETRIES_REACHED",
+        "states.FATAL_ERROR",
+        "states.DISCARDED",
+        "startedAt",
+        "updatedAt",
+    ];
+
+    fn position(&self) -> i64 {
+        self.first_sequence
     }
 }

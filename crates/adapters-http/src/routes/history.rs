@@ -1,20 +1,24 @@
 //! The rows that a transaction has taken.
 
 use actix_web::{
-    HttpRequest,
-    web::{Data, Json, Path},
+    HttpRequest, HttpResponse,
+    web::{Data, Path},
 };
-use application::{ActionError, ports::History};
-use domain::{MessageId, Origin};
+use application::{
+    ActionError,
+    ports::{History, Version},
+};
+use domain::{Json, MessageId, Origin};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::transactions::Named;
+use super::transactions::{Named, parse_id};
 use crate::{
     Api,
-    paging::{List, Paging, parameters},
+    export::{Listed, row},
+    paging::{List, NoFilters, Paging, parameters},
     problem::Problem,
-    views::{Event, Failure, State, Time, Verbatim},
+    views::{Change, Changes, Event, Failure, State, Time, Verbatim},
 };
 
 /// List a transaction's history, oldest first
@@ -22,21 +26,39 @@ use crate::{
     get, path = "/api/v1/transactions/{id}/history", operation_id = "listHistory", params(Named, Paging),
     responses(
         (status = 200, description = "A page", body = List<Entry>),
-        (status = 400, description = "A malformed cursor or limit"),
         (status = 404, description = "No such transaction"),
     ),
 )]
-pub async fn list(api: Data<Api>, path: Path<Named>, request: HttpRequest) -> Result<Json<List<Entry>>, Problem> {
-    let page = parameters::<Paging>(&request)?.page()?;
-    let History { origin, entries } = api.queries.history(path.id()?, page).await?.ok_or(ActionError::NotFound)?;
-    let entries = entries.into_iter().map(|(entry, change)| Entry::new(&origin, entry, change));
-    Ok(Json(List::new(entries, page, |entry| entry.number.into())))
+pub async fn list(api: Data<Api>, path: Path<Named>, request: HttpRequest) -> Result<HttpResponse, Problem> {
+    let ((NoFilters {}, paging), id) = (parameters(&request)?, parse_id(&path.id)?);
+    if paging.wants_file()? {
+        let fetch = async move |page| {
+            let Version { summary, entries } = api.queries.story(id, page).await?.ok_or(ActionError::NotFound)?;
+            Ok(entries
+                .into_iter()
+                .map(|(entry, changes)| Entry::new(&summary.transaction.origin, entry, changes))
+                .collect())
+        };
+        return paging.answer(fetch).await;
+    }
+    let fetch = async move |page| {
+        let History { origin, entries } = api.queries.history(id, page).await?.ok_or(ActionError::NotFound)?;
+        let show = |(entry, payloads): (_, Option<(Json, Json)>)| {
+            let changes = payloads.as_ref().map(|(before, after)| domain::Changes::between(before, after));
+            let (before, after) = payloads.unzip();
+            Entry { before: before.map(Verbatim), after: after.map(Verbatim), ..Entry::new(&origin, entry, changes) }
+        };
+        Ok(entries.into_iter().map(show).collect())
+    };
+    paging.answer(fetch).await
 }
 
 /// The counters are as they stood after the row was taken.
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Entry {
+    transaction_id: String,
+    request_id: String,
     number: u32,
     at: Time,
     /// Its label in the machine's table.
@@ -61,6 +83,14 @@ pub struct Entry {
     /// The operator's.
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
+    /// The repair that acted for the operator.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    repair_id: Option<String>,
+    /// The first 100 values that it changed in the payload.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    changes: Option<Vec<Change>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    change_count: Option<usize>,
     /// The payload that a correction replaced.
     #[serde(skip_serializing_if = "Option::is_none")]
     before: Option<Verbatim>,
@@ -70,10 +100,11 @@ pub struct Entry {
 }
 
 impl Entry {
-    fn new(origin: &Origin, entry: domain::Entry, change: Option<(domain::Json, domain::Json)>) -> Self {
+    pub fn new(origin: &Origin, entry: domain::Entry, changes: Option<domain::Changes>) -> Self {
         let message_id = MessageId { transaction: origin.id, delivery: entry.delivery };
-        let (before, after) = change.unzip();
         Self {
+            transaction_id: origin.id.to_string(),
+            request_id: origin.request_id.as_str().to_owned(),
             number: entry.number,
             at: Time(entry.at),
             row: entry.row.label,
@@ -88,8 +119,53 @@ impl Entry {
             error: entry.detail.error.as_deref().map(Failure::from),
             response: entry.detail.response.as_deref().map(str::to_owned),
             reason: entry.detail.reason,
-            before: before.map(Verbatim),
-            after: after.map(Verbatim),
+            repair_id: entry.detail.repair.map(|id| id.to_string()),
+            change_count: changes.as_ref().map(|changes| changes.total),
+            changes: changes.map(|changes| Changes::from(changes).changes),
+            before: None,
+            after: None,
         }
+    }
+}
+
+impl Listed for Entry {
+    const FILE: &str = "history";
+    const COLUMNS: &[&str] = &[
+        "at",
+        "transactionId",
+        "requestId",
+        "number",
+        "actor",
+        "event",
+        "from",
+        "to",
+        "attempt",
+        "revision",
+        "reason",
+        "repairId",
+        "change.path",
+        "change.before",
+        "change.after",
+        "error.code",
+        "error.field",
+        "error.message",
+        "response",
+    ];
+
+    fn position(&self) -> i64 {
+        self.number.into()
+    }
+
+    /// One for each change, so that a spreadsheet can filter by field.
+    fn rows(&self) -> Vec<Json> {
+        #[derive(Serialize)]
+        struct Row<'a> {
+            #[serde(flatten)]
+            entry: &'a Entry,
+            change: Option<&'a Change>,
+        }
+
+        let changes = self.changes.as_deref().unwrap_or_default();
+        (0..changes.len().max(1)).map(|index| row(&Row { entry: self, change: changes.get(index) })).collect()
     }
 }

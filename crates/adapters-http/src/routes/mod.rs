@@ -3,12 +3,17 @@
 pub mod actions;
 pub mod audit;
 pub mod batches;
+pub mod failure_groups;
 pub mod flow;
 pub mod health;
 pub mod history;
 pub mod machine;
+pub mod payloads;
+pub mod products;
 pub mod quarantine;
+pub mod repairs;
 pub mod stats;
+pub mod status;
 pub mod steering;
 pub mod transactions;
 
@@ -21,15 +26,23 @@ use actix_web::{
 
 use crate::{auth::authenticate, openapi, problem::Code};
 
-const INDEX: &str = "sppd-sync\n\nThe admin API is under /api/v1, and /openapi.json describes it.\n";
-
 pub fn add(routes: &mut ServiceConfig) {
+    let repairs = reading(allowing("GET, HEAD, POST", "/repairs"), repairs::list);
     let api = web::scope("/api/v1")
         .service(get("/transactions", transactions::list))
         .service(get("/transactions/{id}", transactions::show))
         .service(get("/transactions/{id}/history", history::list))
         .service(post("/transactions/{id}/corrections", actions::correct))
         .service(post("/transactions/{id}/discard", actions::discard))
+        .service(post("/transactions/{id}/corrections/preview", payloads::preview))
+        .service(get("/transactions/{id}/revisions/{revision}", payloads::show))
+        .service(get("/products/{productId}/history", products::history))
+        .service(get("/failure-groups", failure_groups::list))
+        .service(repairs.route(web::post().to(repairs::create)))
+        .service(get("/repairs/{id}", repairs::show))
+        .service(get("/repairs/{id}/items", repairs::items::list))
+        .service(post("/repairs/{id}/start", repairs::start))
+        .service(post("/repairs/{id}/cancel", repairs::cancel))
         .service(get("/batches", batches::list))
         .service(get("/batches/{name}", batches::show))
         .service(post("/batches/{name}/discard", batches::discard))
@@ -40,23 +53,29 @@ pub fn add(routes: &mut ServiceConfig) {
         .service(post("/flow/limits/reset", steering::reset_limits))
         .service(get("/audit", audit::list))
         .service(get("/stats", stats::show))
+        .service(get("/status", status::show))
+        .service(get("/activity", status::activity))
         .service(get("/quarantine", quarantine::list))
         .service(get("/quarantine/{id}", quarantine::show))
+        .service(post("/quarantine/{id}/dismiss", quarantine::dismiss))
         .service(get("/machine", machine::show));
     routes
         .service(api.wrap(from_fn(authenticate)))
-        .service(get("/", async || INDEX))
         .service(get("/health/live", health::live))
         .service(get("/health/ready", health::ready))
         .service(get("/openapi.json", openapi::show))
         .default_service(web::to(async || Code::NotFound.because("no such route; see /openapi.json").error_response()));
 }
 
-fn get<A: FromRequest + 'static>(path: &str, handler: impl Handler<A, Output: Responder>) -> Resource {
-    allowing("GET, HEAD", path).route(web::get().to(handler.clone())).route(web::head().to(handler))
+pub fn get<A: FromRequest + 'static>(path: &str, handler: impl Handler<A, Output: Responder>) -> Resource {
+    reading(allowing("GET, HEAD", path), handler)
 }
 
-fn post<A: FromRequest + 'static>(path: &str, handler: impl Handler<A, Output: Responder>) -> Resource {
+fn reading<A: FromRequest + 'static>(resource: Resource, handler: impl Handler<A, Output: Responder>) -> Resource {
+    resource.route(web::get().to(handler.clone())).route(web::head().to(handler))
+}
+
+pub fn post<A: FromRequest + 'static>(path: &str, handler: impl Handler<A, Output: Responder>) -> Resource {
     allowing("POST", path).route(web::post().to(handler))
 }
 

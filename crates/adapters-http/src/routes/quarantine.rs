@@ -1,33 +1,44 @@
 //! Records that belong to no transaction.
 
 use actix_web::{
-    HttpRequest,
+    HttpRequest, HttpResponse,
     web::{Data, Json, Path},
 };
-use application::ports;
+use application::{ActionError, ActionKind, ports};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::Serialize;
-use utoipa::ToSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use crate::{
     Api,
-    paging::{List, Paging, parameters},
-    problem::{Code, Problem},
+    action::{Attempt, Operator, Why},
+    export::Listed,
+    paging::{List, Paging, one_of, parameters, parse},
+    problem::Problem,
     views::Time,
 };
 
 /// List quarantined records, newest first
 #[utoipa::path(
-    get, path = "/api/v1/quarantine", operation_id = "listQuarantine", params(Paging),
-    responses(
-        (status = 200, description = "A page, with the first 4 KiB of each key and value", body = List<Quarantined>),
-        (status = 400, description = "A malformed cursor or limit"),
-    ),
+    get, path = "/api/v1/quarantine", operation_id = "listQuarantine", params(Which, Paging),
+    responses((status = 200, description = "A page, with the first 4 KiB of each key and value", body = List<Quarantined>)),
 )]
-pub async fn list(api: Data<Api>, request: HttpRequest) -> Result<Json<List<Quarantined>>, Problem> {
-    let page = parameters::<Paging>(&request)?.page()?;
-    let found = api.queries.quarantine(page).await?;
-    Ok(Json(List::new(found.into_iter().map(Quarantined::from), page, |record| record.id)))
+pub async fn list(api: Data<Api>, request: HttpRequest) -> Result<HttpResponse, Problem> {
+    let (Which { dismissed }, paging) = parameters(&request)?;
+    let dismissed = parse("dismissed", &dismissed, |text| one_of(&[true, false], text))?;
+    let fetch = async move |page| {
+        Ok(api.queries.quarantine(dismissed, page).await?.into_iter().map(Quarantined::from).collect())
+    };
+    paging.answer(fetch).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Which {
+    /// Without it, both kinds are listed.
+    #[param(value_type = Option<bool>)]
+    dismissed: Option<String>,
 }
 
 /// Read a quarantined record whole
@@ -39,9 +50,32 @@ pub async fn list(api: Data<Api>, request: HttpRequest) -> Result<Json<List<Quar
     ),
 )]
 pub async fn show(api: Data<Api>, id: Path<String>) -> Result<Json<Quarantined>, Problem> {
-    let not_found = || Code::NotFound.because("no such record in quarantine");
-    let found = api.queries.quarantined(id.parse().map_err(|_| not_found())?).await?;
-    Ok(Json(found.ok_or_else(not_found)?.into()))
+    Ok(Json(find(&api, &id).await?.into()))
+}
+
+/// Mark a record as dealt with. It is kept, and the first note stands
+#[utoipa::path(
+    post, path = "/api/v1/quarantine/{id}/dismiss", operation_id = "dismissQuarantined", params(("id" = i64, Path)),
+    request_body = Why,
+    responses(
+        (status = 200, description = "The record as it was committed", body = Quarantined),
+        (status = 404, description = "No such record"),
+    ),
+)]
+pub async fn dismiss(attempt: Attempt, id: Path<String>) -> Result<HttpResponse, Problem> {
+    let dismiss = async |api: &Api, operator: Operator, Why { reason }| {
+        let signature = operator.sign(reason)?;
+        Ok(HttpResponse::Ok().json(Quarantined::from(api.operations.dismiss(number(&id)?, signature).await?)))
+    };
+    attempt.run(ActionKind::Dismiss, Some(&id), dismiss).await
+}
+
+pub async fn find(api: &Api, id: &str) -> Result<ports::Quarantined, Problem> {
+    Ok(api.queries.quarantined(number(id)?).await?.ok_or(ActionError::NoSuchRecord)?)
+}
+
+fn number(id: &str) -> Result<i64, ActionError> {
+    id.parse().map_err(|_| ActionError::NoSuchRecord)
 }
 
 #[derive(Serialize, ToSchema)]
@@ -62,6 +96,14 @@ pub struct Quarantined {
     value_base64: Option<String>,
     /// The size of the whole value.
     value_bytes: u64,
+    dismissed: Option<Dismissal>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Dismissal {
+    at: Time,
+    actor: String,
+    reason: String,
 }
 
 impl From<ports::Quarantined> for Quarantined {
@@ -81,6 +123,34 @@ impl From<ports::Quarantined> for Quarantined {
             key_base64: base64(&record.key),
             value_base64: base64(&record.value),
             value_bytes: record.value_bytes,
+            dismissed: record.dismissed.map(|(stamp, reason)| Dismissal {
+                at: Time(stamp.at),
+                actor: stamp.by,
+                reason,
+            }),
         }
+    }
+}
+
+impl Listed for Quarantined {
+    const FILE: &str = "quarantine";
+    const COLUMNS: &[&str] = &[
+        "id",
+        "at",
+        "topic",
+        "partition",
+        "offset",
+        "reasonCode",
+        "reason",
+        "key",
+        "value",
+        "valueBytes",
+        "dismissed.at",
+        "dismissed.actor",
+        "dismissed.reason",
+    ];
+
+    fn position(&self) -> i64 {
+        self.id
     }
 }

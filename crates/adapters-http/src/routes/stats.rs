@@ -13,13 +13,14 @@ use crate::{Api, problem::Problem, views::States};
     responses((status = 200, description = "The counts, over all replicas", body = Stats)),
 )]
 pub async fn show(api: Data<Api>) -> Result<Json<Stats>, Problem> {
-    let ports::Stats { totals, quarantined, unsent_outcomes } = api.queries.stats().await?;
+    let ports::Stats { totals, quarantined, dismissed, unsent_outcomes } = api.queries.stats().await?;
     Ok(Json(Stats {
         states: States::from(&totals.states),
         total: totals.states.sum(|_| true),
         in_flight: totals.traffic.in_flight,
         duplicates: totals.duplicates,
         quarantined,
+        dismissed,
         unsent_outcomes,
     }))
 }
@@ -34,6 +35,8 @@ pub struct Stats {
     /// Requests that repeated a known one, Kafka's redeliveries among them.
     duplicates: u64,
     quarantined: u64,
+    /// Of those.
+    dismissed: u64,
     /// Outcomes that the broker has not acknowledged yet.
     unsent_outcomes: u64,
 }

@@ -3,35 +3,36 @@
 use actix_web::{
     HttpRequest, HttpResponse,
     http::header::ETAG,
-    web::{Data, Json, Path},
+    web::{Data, Path},
 };
 use application::{ActionError, ports};
-use domain::{Id, TransactionId};
-use jiff::Timestamp;
+use domain::TransactionId;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
     Api, etag,
-    paging::{List, Paging, parameters, parse},
+    export::Listed,
+    paging::{List, Paging, parameters},
     problem::Problem,
+    search::Search,
     views::{Failure, Hold, Priority, State, Time, Verbatim},
 };
 
 /// List transactions, newest first
 #[utoipa::path(
-    get, path = "/api/v1/transactions", operation_id = "listTransactions", params(Search),
-    responses(
-        (status = 200, description = "A page", body = List<Summary>),
-        (status = 400, description = "A malformed filter, cursor or limit"),
-    ),
+    get, path = "/api/v1/transactions", operation_id = "listTransactions", params(Search, Paging),
+    responses((status = 200, description = "A page", body = List<Summary>)),
 )]
-pub async fn list(api: Data<Api>, request: HttpRequest) -> Result<Json<List<Summary>>, Problem> {
-    let search: Search = parameters(&request)?;
-    let (filter, page) = (search.filter()?, Paging { cursor: search.cursor, limit: search.limit }.page()?);
-    let found = api.queries.transactions(filter, page).await?;
-    let rule = rule_for(&api, &found).await?;
-    Ok(Json(List::new(found.iter().map(|each| Summary::new(each, rule)), page, |summary| summary.sequence)))
+pub async fn list(api: Data<Api>, request: HttpRequest) -> Result<HttpResponse, Problem> {
+    let (search, paging) = parameters::<Search>(&request)?;
+    let filter = search.tidied(&api).await?.filter()?;
+    let fetch = async move |page| {
+        let found = api.queries.transactions(filter.clone(), page).await?;
+        let rule = rule_for(&api, &found).await?;
+        Ok(found.iter().map(|each| Summary::new(each, rule)).collect())
+    };
+    paging.answer(fetch).await
 }
 
 /// Read a transaction
@@ -44,13 +45,13 @@ pub async fn list(api: Data<Api>, request: HttpRequest) -> Result<Json<List<Summ
     ),
 )]
 pub async fn show(api: Data<Api>, path: Path<Named>) -> Result<HttpResponse, Problem> {
-    let details = find(&api, path.id()?).await?;
+    let details = find(&api, &path.id).await?;
     let rule = rule_for(&api, [&details.summary]).await?;
     Ok(respond(details, rule))
 }
 
 /// Flow control is read only if it is what some of these wait for.
-async fn rule_for<'a>(
+pub async fn rule_for<'a>(
     api: &Api,
     found: impl IntoIterator<Item = &'a ports::Summary>,
 ) -> Result<Option<domain::Hold>, Problem> {
@@ -58,8 +59,8 @@ async fn rule_for<'a>(
     Ok(if is_any_ready { api.rule(&api.queries.flow().await?.0) } else { None })
 }
 
-pub async fn find(api: &Api, id: TransactionId) -> Result<ports::Details, Problem> {
-    Ok(api.queries.transaction(id).await?.ok_or(ActionError::NotFound)?)
+pub async fn find(api: &Api, id: &str) -> Result<ports::Details, Problem> {
+    Ok(api.queries.transaction(parse_id(id)?).await?.ok_or(ActionError::NotFound)?)
 }
 
 pub fn respond(details: ports::Details, rule: Option<domain::Hold>) -> HttpResponse {
@@ -75,59 +76,8 @@ pub struct Named {
     pub id: String,
 }
 
-impl Named {
-    pub fn id(&self) -> Result<TransactionId, ActionError> {
-        self.id.parse().map_err(|_| ActionError::NotFound)
-    }
-}
-
-#[derive(Deserialize, IntoParams)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-struct Search {
-    #[param(value_type = Option<State>)]
-    state: Option<String>,
-    product_id: Option<String>,
-    request_id: Option<String>,
-    correlation_id: Option<String>,
-    /// The request's `metadata.batch`.
-    batch: Option<String>,
-    /// The code of the latest failure.
-    error_code: Option<String>,
-    /// Created at this time or later.
-    #[param(value_type = Option<Time>)]
-    from: Option<String>,
-    /// Created before this time.
-    #[param(value_type = Option<Time>)]
-    to: Option<String>,
-    /// The `nextCursor` of the page before.
-    cursor: Option<String>,
-    /// How many items to return.
-    #[param(value_type = Option<u32>, minimum = 1, maximum = 500, default = 50)]
-    limit: Option<String>,
-}
-
-impl Search {
-    fn filter(&self) -> Result<ports::Filter, Problem> {
-        let states = || domain::State::ALL.iter().map(|state| state.name()).collect::<Vec<_>>().join(", ");
-        let state = |text: &str| text.parse().map_err(|_| format!("must be one of {}", states()));
-        let code = |text: &str| if text.contains('\0') { Err("holds a NUL character") } else { Ok(text.to_owned()) };
-        // Nothing is older than the epoch, and PostgreSQL's calendar starts later than ours.
-        let time = |text: &str| match text.parse::<Timestamp>() {
-            Ok(time) => Ok(time.max(Timestamp::UNIX_EPOCH)),
-            Err(_) => Err("must be a time with a zone, such as 2026-12-25T10:00:00Z (write + as %2B)"),
-        };
-        Ok(ports::Filter {
-            state: parse("state", &self.state, state)?,
-            product_id: parse("productId", &self.product_id, Id::new)?,
-            request_id: parse("requestId", &self.request_id, Id::new)?,
-            correlation_id: parse("correlationId", &self.correlation_id, Id::new)?,
-            batch: parse("batch", &self.batch, Id::new)?,
-            error_code: parse("errorCode", &self.error_code, code)?,
-            created_from: parse("from", &self.from, time)?,
-            created_to: parse("to", &self.to, time)?,
-        })
-    }
+pub fn parse_id(text: &str) -> Result<TransactionId, ActionError> {
+    text.parse().map_err(|_| ActionError::NotFound)
 }
 
 #[derive(Serialize, ToSchema)]
@@ -188,7 +138,7 @@ struct IgnoredResponse {
 }
 
 impl Summary {
-    fn new(ports::Summary { transaction, waiting_for }: &ports::Summary, rule: Option<domain::Hold>) -> Self {
+    pub fn new(ports::Summary { transaction, waiting_for }: &ports::Summary, rule: Option<domain::Hold>) -> Self {
         let origin = &transaction.origin;
         Self {
             id: origin.id.to_string(),
@@ -211,6 +161,33 @@ impl Summary {
             created_at: Time(origin.created_at),
             updated_at: Time(transaction.updated_at),
         }
+    }
+}
+
+impl Listed for Summary {
+    const FILE: &str = "transactions";
+    const COLUMNS: &[&str] = &[
+        "id",
+        "productId",
+        "requestId",
+        "correlationId",
+        "batch",
+        "sequence",
+        "priority",
+        "state",
+        "attempt",
+        "revision",
+        "error.code",
+        "error.field",
+        "error.message",
+        "waitingReason",
+        "mayHaveBeenApplied",
+        "createdAt",
+        "updatedAt",
+    ];
+
+    fn position(&self) -> i64 {
+        self.sequence
     }
 }
 

@@ -7,14 +7,15 @@ use diesel::{
     sql_query,
     sql_types::{Array, BigInt, Integer, Nullable, Text, Timestamptz},
 };
-use domain::{Lane, MACHINE_VERSION, Sequence, Traffic, Transaction};
+use domain::{Lane, MACHINE_VERSION, RepairId, Sequence, Traffic, Transaction};
 use jiff::Timestamp;
 
 use super::rows::to_text;
 use crate::error::{Result, unreadable};
 
 const COLUMNS: &str = "clock_timestamp() AS now, machine_version, last_sequence, in_flight, ready, duplicates,
-    unauthenticated, quarantined, states::text, flow::text, first_places, next_wake_at, next_timeout_at, next_outcome_at";
+    unauthenticated, quarantined, states::text, flow::text, first_places, next_wake_at, next_timeout_at, next_outcome_at,
+    (SELECT id FROM repairs WHERE due_since IS NOT NULL ORDER BY due_since LIMIT 1) AS due_repair";
 
 pub struct Ledger {
     pub agenda: Agenda,
@@ -123,6 +124,8 @@ struct Row {
     next_timeout_at: Option<Timestamp>,
     #[diesel(sql_type = Nullable<Timestamptz>)]
     next_outcome_at: Option<Timestamp>,
+    #[diesel(sql_type = Nullable<BigInt>)]
+    due_repair: Option<RepairId>,
 }
 
 impl Row {
@@ -138,10 +141,11 @@ impl Row {
             duplicates: self.duplicates.cast_unsigned(),
             unauthenticated: self.unauthenticated.cast_unsigned(),
         };
-        let Self { now, first_places, next_wake_at, next_timeout_at, next_outcome_at, .. } = self;
+        let Self { now, first_places, next_wake_at, next_timeout_at, next_outcome_at, due_repair, .. } = self;
         let flow = serde_json::from_str(&self.flow).map_err(unreadable)?;
         let first_place = first_places.iter().flatten().min().copied();
-        let agenda = Agenda { now, totals, flow, first_place, next_wake_at, next_timeout_at, next_outcome_at };
+        let agenda =
+            Agenda { now, totals, flow, first_place, next_wake_at, next_timeout_at, next_outcome_at, due_repair };
         Ok(Ledger { agenda, quarantined: self.quarantined.cast_unsigned(), first_places })
     }
 }

@@ -12,14 +12,18 @@ macro_rules! with_columns {
     };
 }
 
+pub mod activity;
 pub mod audit;
 pub mod batches;
+pub mod failure_groups;
 pub mod history;
 pub mod ignored_responses;
 pub mod ledger;
 pub mod outbox;
 pub mod progress;
 pub mod quarantine;
+pub mod repair_items;
+pub mod repairs;
 pub mod requests;
 mod rows;
 pub mod search;

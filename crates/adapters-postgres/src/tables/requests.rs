@@ -105,6 +105,27 @@ pub fn contents(connection: &mut PgConnection, revisions: &[(Sequence, u32)]) ->
     query.load(connection)?.into_iter().map(decode).collect()
 }
 
+/// The last revision of the product's latest valid request before a sequence.
+pub fn revision_before(
+    connection: &mut PgConnection,
+    product: &Id,
+    before: Sequence,
+) -> Result<Option<(Sequence, u32)>> {
+    let query =
+        sql::<(BigInt, Integer)>("SELECT sequence, (SELECT revision FROM transactions WHERE sequence = r.sequence) ")
+            .sql("FROM requests AS r WHERE NOT rejected AND product_id >= ")
+            .bind::<Text, _>(product.as_str())
+            .sql(" AND (product_id, sequence) < (")
+            .bind::<Text, _>(product.as_str())
+            .sql(", ")
+            .bind::<BigInt, _>(before)
+            .sql(") ORDER BY product_id DESC, sequence DESC LIMIT 1");
+    Ok(query
+        .load::<(Sequence, i32)>(connection)?
+        .pop()
+        .map(|(sequence, revision)| (sequence, revision.cast_unsigned())))
+}
+
 pub fn created_at(connection: &mut PgConnection, sequence: Sequence) -> Result<Option<Timestamp>> {
     let query = sql::<Timestamptz>("SELECT created_at FROM requests WHERE sequence = ").bind::<BigInt, _>(sequence);
     Ok(query.load(connection)?.pop())

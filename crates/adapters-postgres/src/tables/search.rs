@@ -1,11 +1,15 @@
 //! Transactions as operators look for them.
 
+use std::ops::RangeInclusive;
+
 use application::ports::{Filter, Page, Summary};
 use diesel::{
-    PgConnection, QueryableByName, RunQueryDsl, sql_query,
-    sql_types::{BigInt, Nullable, Text, Timestamptz, Uuid},
+    PgConnection, QueryableByName, RunQueryDsl,
+    connection::SimpleConnection,
+    sql_query,
+    sql_types::{Array, BigInt, Nullable, Text, Timestamptz, Uuid},
 };
-use domain::{Id, TransactionId};
+use domain::{Id, Sequence, TransactionId};
 
 use super::rows::{ORIGIN, PROGRESS, TransactionRow};
 use crate::error::Result;
@@ -33,14 +37,19 @@ pub fn list(connection: &mut PgConnection, filter: &Filter, page: Page) -> Resul
     if filter.state.is_some_and(|state| !state.rests()) {
         return Ok(Vec::new());
     }
-    let Filter { state, product_id, request_id, correlation_id, batch, error_code, created_from, created_to } = filter;
-    // The two orders agree unless the clock was set back. Each lets its index find the page without a sort.
-    let (order, after) = if created_from.is_some() || created_to.is_some() {
-        let after = "(r.created_at, r.sequence) < ((SELECT created_at FROM requests WHERE sequence = $7), $7)";
-        ("r.created_at DESC, r.sequence DESC", after)
-    } else {
-        ("t.sequence DESC", "t.sequence < $7 AND r.sequence < $7")
-    };
+    let Filter {
+        ids,
+        state,
+        product_id,
+        request_id,
+        correlation_id,
+        batch,
+        error_code,
+        error_field,
+        created_from,
+        created_to,
+    } = filter;
+    let Some(span) = span(connection, filter, page)? else { return Ok(Vec::new()) };
     // The state is spelled out, because only a constant lets the planner use the partial indexes.
     let in_state =
         state.map(|state| if state.is_parked() { "t.is_parked".into() } else { format!("t.state = '{state}'") });
@@ -53,11 +62,18 @@ pub fn list(connection: &mut PgConnection, filter: &Filter, page: Page) -> Resul
         created_from.and(Some("r.created_at >= $5")),
         created_to.and(Some("r.created_at < $6")),
         batch.as_ref().and(Some("r.batch = $9")),
-        page.after.and(Some(after)),
+        error_field.as_ref().and(Some("t.error IS NOT NULL AND coalesce(t.error ->> 'field', '') = $10")),
+        ids.as_ref().and(Some("t.sequence = ANY($11) AND r.id = ANY($12)")),
     ];
     let conditions: String = conditions.iter().flatten().map(|condition| format!(" AND {condition}")).collect();
-    let sql = format!("{} WHERE true{conditions} ORDER BY {order} LIMIT $8", select("t.error - 'violations'"));
+    let sql = format!(
+        "{} WHERE t.sequence BETWEEN $7 AND $13 AND r.sequence BETWEEN $7 AND $13{conditions}
+         ORDER BY t.sequence DESC LIMIT $8",
+        select("t.error - 'violations'")
+    );
 
+    // A merge would walk one table through every row that the other's filter skips.
+    connection.batch_execute("SET LOCAL enable_mergejoin = off")?;
     let rows = sql_query(sql)
         .bind::<Nullable<Text>, _>(product_id.as_ref().map(Id::as_str))
         .bind::<Nullable<Text>, _>(request_id.as_ref().map(Id::as_str))
@@ -65,11 +81,56 @@ pub fn list(connection: &mut PgConnection, filter: &Filter, page: Page) -> Resul
         .bind::<Nullable<Text>, _>(error_code)
         .bind::<Nullable<Timestamptz>, _>(created_from)
         .bind::<Nullable<Timestamptz>, _>(created_to)
-        .bind::<Nullable<BigInt>, _>(page.after)
+        .bind::<BigInt, _>(span.start())
         .bind::<BigInt, _>(page.limit as i64)
         .bind::<Nullable<Text>, _>(batch.as_ref().map(Id::as_str))
+        .bind::<Nullable<Text>, _>(error_field)
+        .bind::<Array<BigInt>, _>(ids.iter().flatten().map(|id| id.sequence()).collect::<Vec<_>>())
+        .bind::<Array<Uuid>, _>(ids.iter().flatten().map(|id| id.0).collect::<Vec<_>>())
+        .bind::<BigInt, _>(span.end())
         .load(connection)?;
     rows.into_iter().map(Row::decode).collect()
+}
+
+/// The sequences that the batch, the dates and the cursor leave. The planner cannot know that a batch or a day is one
+/// stretch of sequences, and would look for it in all the others.
+fn span(connection: &mut PgConnection, filter: &Filter, page: Page) -> Result<Option<RangeInclusive<Sequence>>> {
+    #[derive(QueryableByName)]
+    struct Bounds {
+        #[diesel(sql_type = BigInt)]
+        first: Sequence,
+        #[diesel(sql_type = BigInt)]
+        last: Sequence,
+    }
+
+    let (mut first, mut last) = (0, page.after.map_or(Sequence::MAX, |after| after - 1));
+    if let Some(batch) = &filter.batch {
+        let end = |order| {
+            format!(
+                "coalesce((SELECT sequence FROM requests WHERE batch BETWEEN $1 AND $1
+                           ORDER BY batch {order}, sequence {order} LIMIT 1), -1)"
+            )
+        };
+        let query = sql_query(format!("SELECT {} AS first, {} AS last", end("ASC"), end("DESC")));
+        let batch: Bounds = query.bind::<Text, _>(batch.as_str()).get_result(connection)?;
+        (first, last) = (first.max(batch.first), last.min(batch.last));
+    }
+    // Both neighbours of a time are asked, because their sequences are the other way round if the clock was set back.
+    let mut around = |time| {
+        let sql = "SELECT least(before, after) AS first, greatest(before, after) AS last FROM
+            coalesce((SELECT sequence FROM requests WHERE created_at < $1
+                      ORDER BY created_at DESC, sequence DESC LIMIT 1), 0) AS before,
+            coalesce((SELECT sequence FROM requests WHERE created_at >= $1
+                      ORDER BY created_at, sequence LIMIT 1), $2) AS after";
+        sql_query(sql).bind::<Timestamptz, _>(time).bind::<BigInt, _>(Sequence::MAX).get_result::<Bounds>(connection)
+    };
+    if let Some(from) = filter.created_from {
+        first = first.max(around(from)?.first);
+    }
+    if let Some(to) = filter.created_to {
+        last = last.min(around(to)?.last);
+    }
+    Ok((first <= last).then_some(first..=last))
 }
 
 #[derive(QueryableByName)]

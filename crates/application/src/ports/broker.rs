@@ -27,6 +27,9 @@ pub struct SourceError(pub String);
 pub trait Backlog: Send + Sync {
     /// Returns once every record that was written before the call has been marked as handled. It waits out outages.
     async fn catch_up(&self);
+
+    /// Whether the broker answers for the topic now. It tries once.
+    async fn is_reachable(&self) -> bool;
 }
 
 /// Sends records, and calls `on_answer` once for each, from any thread. It never blocks.

@@ -2,8 +2,10 @@
 
 mod broker;
 mod queries;
+mod repairs;
 mod store;
 
 pub use broker::*;
 pub use queries::*;
+pub use repairs::*;
 pub use store::*;

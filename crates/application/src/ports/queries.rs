@@ -1,10 +1,15 @@
 //! The read side of storage. It takes no lock, so operators never hold up the workers.
 
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
-use domain::{Batch, Content, Entry, Id, Json, Origin, State, Transaction, TransactionId};
+use domain::{
+    Activity, Batch, Cause, Changes, Content, Entry, Id, ItemState, Json, Origin, RepairId, Sequence, Stamp, State,
+    Transaction, TransactionId,
+};
 use jiff::Timestamp;
 
-use super::{Agenda, Stored, Totals};
+use super::{Agenda, FailureGroup, ItemRecord, RepairRecord, Stored, Totals};
 use crate::AuditEntry;
 
 #[async_trait]
@@ -20,7 +25,34 @@ pub trait Queries: Send + Sync {
     /// Oldest first. The page's position is an entry's number.
     async fn history(&self, id: TransactionId, page: Page) -> Stored<Option<History>>;
 
+    /// The same with only the differences of each correction, and so small whatever the payloads' size.
+    async fn story(&self, id: TransactionId, page: Page) -> Stored<Option<Version>>;
+
+    /// The content of each sequence at the given revision.
+    async fn contents(&self, revisions: Vec<(Sequence, u32)>) -> Stored<BTreeMap<Sequence, Content>>;
+
+    /// A product's transactions, newest first, each with its first [`MAX_VERSION_ENTRIES`]. The page's position is a
+    /// sequence. Row 1 comes with how the request differs from the last revision of the valid request before it.
+    async fn versions(&self, product_id: Id, page: Page) -> Stored<Vec<Version>>;
+
     async fn stats(&self) -> Stored<Stats>;
+
+    /// Each of the last [`Activity::SPANS`] with its start, oldest first.
+    async fn activity(&self) -> Stored<Vec<(Timestamp, Activity)>>;
+
+    /// Largest first. The page's position is how many have been seen.
+    async fn failure_groups(&self, page: Page) -> Stored<Vec<FailureGroup>>;
+
+    /// How many transactions are parked for the cause.
+    async fn parked_for(&self, cause: Cause) -> Stored<u64>;
+
+    /// Newest first. The page's position is an id.
+    async fn repairs(&self, page: Page) -> Stored<Vec<RepairRecord>>;
+
+    async fn repair(&self, id: RepairId) -> Stored<Option<RepairRecord>>;
+
+    /// In the order in which they are taken. The page's position is an item's number.
+    async fn items(&self, repair: RepairId, state: Option<ItemState>, page: Page) -> Stored<Vec<ItemRecord>>;
 
     /// With the time of the oldest request whose command is ready and has not gone out.
     async fn flow(&self) -> Stored<(Agenda, Option<Timestamp>)>;
@@ -34,7 +66,7 @@ pub trait Queries: Send + Sync {
     async fn audit_log(&self, page: Page) -> Stored<(Vec<Audited>, u64)>;
 
     /// Newest first, with only the first [`PREVIEW_BYTES`] of each key and value. The page's position is an id.
-    async fn quarantine(&self, page: Page) -> Stored<Vec<Quarantined>>;
+    async fn quarantine(&self, dismissed: Option<bool>, page: Page) -> Stored<Vec<Quarantined>>;
 
     /// One record, whole.
     async fn quarantined(&self, id: i64) -> Stored<Option<Quarantined>>;
@@ -42,6 +74,7 @@ pub trait Queries: Send + Sync {
 
 pub const PREVIEW_BYTES: usize = 4096;
 pub const MAX_IGNORED_SHOWN: usize = 100;
+pub const MAX_VERSION_ENTRIES: usize = 500;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Page {
@@ -52,12 +85,15 @@ pub struct Page {
 
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
+    pub ids: Option<Vec<TransactionId>>,
     pub state: Option<State>,
     pub product_id: Option<Id>,
     pub request_id: Option<Id>,
     pub correlation_id: Option<Id>,
     pub batch: Option<Id>,
     pub error_code: Option<String>,
+    /// Empty for failures that name no field.
+    pub error_field: Option<String>,
     /// Inclusive.
     pub created_from: Option<Timestamp>,
     /// Exclusive.
@@ -96,10 +132,20 @@ pub struct History {
     pub entries: Vec<(Entry, Option<(Json, Json)>)>,
 }
 
+/// One transaction in the life of a product.
+#[derive(Debug)]
+pub struct Version {
+    pub summary: Summary,
+    /// Each with what it changed in the payload, if it did.
+    pub entries: Vec<(Entry, Option<Changes>)>,
+}
+
 #[derive(Debug)]
 pub struct Stats {
     pub totals: Totals,
     pub quarantined: u64,
+    /// Of those.
+    pub dismissed: u64,
     pub unsent_outcomes: u64,
 }
 
@@ -122,4 +168,6 @@ pub struct Quarantined {
     pub key: Option<Vec<u8>>,
     pub value: Option<Vec<u8>>,
     pub value_bytes: u64,
+    /// With the operator's note.
+    pub dismissed: Option<(Stamp, String)>,
 }

@@ -7,12 +7,12 @@ use std::{
 
 use async_trait::async_trait;
 use domain::{
-    Batch, Content, Counts, Entry, Fingerprint, FirstSighting, Flow, Id, Json, Lane, Origin, Outcome, Priority,
-    Sequence, Traffic, Transaction,
+    Activity, Batch, Cause, Content, Counts, Entry, Fingerprint, FirstSighting, Flow, Id, Item, Json, Lane, Origin,
+    Outcome, Priority, Repair, RepairId, Sequence, Traffic, Transaction,
 };
 use jiff::Timestamp;
 
-use super::{Budget, Record, Report};
+use super::{Budget, GroupShift, NewRepair, Quarantined, Record, RepairRecord, Report};
 use crate::{AuditEntry, Unusable};
 
 pub type Stored<T> = Result<T, StoreError>;
@@ -42,6 +42,12 @@ pub trait Store: Send + Sync {
 
     /// Records a refused action. It changed nothing, and so needs no lock.
     async fn audit(&self, entry: AuditEntry) -> Stored<()>;
+
+    /// Stores the repair and its audit entry, with the new id as the entry's target. No transaction changes.
+    async fn create_repair(&self, repair: NewRepair, audit: AuditEntry) -> Stored<RepairRecord>;
+
+    /// Marks a quarantined record with the entry's actor and reason, unless it has a mark, and stores the entry.
+    async fn dismiss(&self, id: i64, audit: AuditEntry) -> Stored<Option<Quarantined>>;
 }
 
 /// Sole access to the stored state, until it is committed or dropped. Reads see the state as it was at the lock.
@@ -83,6 +89,15 @@ pub trait Session: Send {
 
     /// Looks at the batch's last `limit` transactions before a sequence.
     async fn batch_part(&mut self, name: Id, before: Sequence, limit: usize) -> Stored<BatchPart>;
+
+    /// Those that exist.
+    async fn repairs(&mut self, ids: Vec<RepairId>) -> Stored<Vec<Repair>>;
+
+    /// In order of number, starting at `first`.
+    async fn items(&mut self, repair: RepairId, first: u32, count: u32) -> Stored<Vec<Item>>;
+
+    /// The items, of any repair, that await a result from these transactions.
+    async fn applied_items(&mut self, sequences: Vec<Sequence>) -> Stored<Vec<Item>>;
 
     /// Those of the request ids that are known.
     async fn first_sightings(&mut self, request_ids: Vec<Id>) -> Stored<Vec<(Id, FirstSighting)>>;
@@ -133,6 +148,8 @@ pub struct Agenda {
     pub next_wake_at: Option<Timestamp>,
     pub next_timeout_at: Option<Timestamp>,
     pub next_outcome_at: Option<Timestamp>,
+    /// Of the repairs that have room for more items, the one that has waited longest.
+    pub due_repair: Option<RepairId>,
 }
 
 /// Everything that one commit writes.
@@ -141,6 +158,10 @@ pub struct Changes {
     pub totals: Totals,
     pub flow: Flow,
     pub batches: Vec<Batch>,
+    pub groups: BTreeMap<Cause, GroupShift>,
+    pub activity: Activity,
+    pub repairs: BTreeMap<RepairId, Repair>,
+    pub items: Vec<Item>,
     pub audit: Option<AuditEntry>,
     pub requests: Vec<NewRequest>,
     pub transactions: Vec<Written>,

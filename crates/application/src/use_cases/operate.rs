@@ -2,10 +2,7 @@
 
 use domain::{Content, Input, Json, NewPayload, Signature, Transaction, TransactionId};
 
-use crate::{
-    ActionError, ActionKind, AuditEntry, Operations,
-    ports::{Agenda, NewRevision},
-};
+use crate::{ActionError, ActionKind, AuditEntry, Operations, ports::Agenda};
 
 pub enum Action {
     /// Without a payload, or with the current one, it is a plain retry.
@@ -44,24 +41,20 @@ impl Operations {
         let mut contents = draft.session.contents(vec![(id.sequence(), current.revision)]).await?;
         let mut content = contents.remove(&id.sequence()).ok_or(ActionError::NotFound)?;
 
-        let input = match (action, rejection) {
-            (Action::Discard, _) => Input::Discard(signature),
-            (Action::Correct(payload), _) if payload.is_none() || payload == content.payload => {
-                Input::Correction(signature, NewPayload::Unchanged)
+        match (action, rejection) {
+            (Action::Discard, _) => draft.apply(id, &Input::Discard(signature))?,
+            (Action::Correct(None), _) => draft.apply(id, &Input::Correction(signature, NewPayload::Unchanged))?,
+            (Action::Correct(payload), Some(failure)) if payload != content.payload => {
+                draft.apply(id, &Input::Correction(signature, NewPayload::Invalid(failure.into())))?;
             }
-            (Action::Correct(_), Some(failure)) => Input::Correction(signature, NewPayload::Invalid(failure.into())),
-            (Action::Correct(payload), None) => {
-                content.payload = payload;
-                Input::Correction(signature, NewPayload::Changed { content_bytes: content.bytes() })
+            (Action::Correct(Some(payload)), _) => {
+                draft.correct(id, signature, &content, payload.clone())?;
+                content.payload = Some(payload);
             }
-        };
-        draft.apply(id, &input)?;
+        }
         Self::put_in_order(&mut draft).await?;
 
         let changed = draft.find(id).ok_or(ActionError::NotFound)?.clone();
-        if let Some(payload) = content.payload.clone().filter(|_| changed.revision > current.revision) {
-            draft.changes.revisions.push(NewRevision { sequence: id.sequence(), revision: changed.revision, payload });
-        }
         Ok((changed, content, self.commit(draft).await?))
     }
 }

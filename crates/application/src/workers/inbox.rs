@@ -6,14 +6,14 @@ use domain::Response;
 use tokio::sync::mpsc;
 
 use crate::{
-    draft::MAX_ITEMS,
+    draft::{MAX_BYTES, MAX_ITEMS},
     ports::{Budget, Received},
     use_cases::{accept_requests::Checked, hear_broker::Receipt},
 };
 
 /// A commit takes at most this many chunks of each topic, which bounds it in count and in bytes.
 const CHUNKS: usize = 4;
-pub const CHUNK: Budget = Budget { count: MAX_ITEMS / CHUNKS, bytes: 1 << 20 };
+pub const CHUNK: Budget = Budget { count: MAX_ITEMS / CHUNKS, bytes: MAX_BYTES / CHUNKS };
 
 pub struct Inbox {
     pub requests: Tray<Received<Checked>>,

@@ -1,10 +1,12 @@
-//! The loops of one replica: a reader per topic, one writer, a sender and a lookout.
+//! The loops of one replica: a reader per topic, one writer, a sender, a lookout, a mender and a watchman.
 
 mod inbox;
 mod lookout;
+mod mender;
 mod outage;
 mod reader;
 mod sender;
+mod watchman;
 mod writer;
 
 use std::sync::Arc;
@@ -18,20 +20,17 @@ use tokio_util::sync::CancellationToken;
 
 use self::{inbox::Inbox, lookout::Lookout, outage::Outage, writer::Writer};
 use crate::{
-    Notes, Rules, Validator,
-    ports::{Backlog, Publisher, Request, Source, SourceError, Store, StoreError},
+    Operations,
+    ports::{Backlog, Publisher, Request, Source, SourceError, StoreError},
     use_cases::accept_requests::Checked,
 };
 
 pub struct Workers {
-    pub store: Arc<dyn Store>,
+    pub operations: Operations,
     pub requests: Arc<dyn Source<Request>>,
     pub responses: Arc<dyn Source<Response>>,
     pub response_backlog: Arc<dyn Backlog>,
     pub publisher: Arc<dyn Publisher>,
-    pub validator: Arc<Validator>,
-    pub rules: Rules,
-    pub notes: Arc<Notes>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -53,16 +52,18 @@ impl Workers {
 
         let (inbox, doors) = Inbox::new();
         let (dispatches, to_send) = mpsc::unbounded_channel();
-        let validator = self.validator;
+        let Operations { store, validator, rules, notes, .. } = self.operations.clone();
         let check = move |request| Checked::new(request, &validator);
 
         let mut tasks = JoinSet::new();
         tasks.spawn(reader::run(self.requests.clone(), check, doors.requests, stop.clone()));
         tasks.spawn(reader::run(self.responses.clone(), Arc::new, doors.responses, stop.clone()));
         tasks.spawn(sender::run(self.publisher, to_send, doors.receipts));
+        tasks.spawn(mender::run(self.operations, stop.clone()));
+        tasks.spawn(watchman::run(self.response_backlog.clone(), notes.clone(), stop.clone()));
         let (lookout, looking) = Lookout::new(self.response_backlog, stop.clone());
         tasks.spawn(looking);
-        let Self { store, requests, responses, rules, notes, .. } = self;
+        let Self { requests, responses, .. } = self;
         tasks.spawn(Writer { store, requests, responses, rules, notes, lookout, inbox, dispatches, stop }.run());
         while let Some(ended) = tasks.join_next().await {
             ended??;
@@ -72,7 +73,7 @@ impl Workers {
 
     async fn prepare(&self) -> Result<(), StoreError> {
         let mut outage = Outage::default();
-        while let Err(error) = self.store.prepare().await {
+        while let Err(error) = self.operations.store.prepare().await {
             outage.wait(error).await?;
         }
         outage.end();

@@ -66,6 +66,7 @@ impl Writer {
             }
             let budgets = self.budgets(&unanswered, stopping);
             let rest = self.time_until_work(&agenda, budgets);
+            let asked_at = Timestamp::now();
             let result = if rest.is_zero() {
                 self.commit(budgets, &mut unanswered).await
             } else {
@@ -77,11 +78,15 @@ impl Writer {
                     Woken::ToLook => self.store.agenda().await,
                 }
             };
+            self.notes.database.note(result.is_ok(), asked_at);
             match result {
                 Ok(latest) => {
                     agenda = latest;
                     if self.is_timeout_held(&agenda) {
                         self.lookout.ask(agenda.now);
+                    }
+                    if agenda.due_repair.is_some() {
+                        self.notes.repair_due.notify_one();
                     }
                     outage.end();
                 }

@@ -18,7 +18,9 @@ pub struct Guide {
 impl Guide {
     pub fn introduce(&self, brokers: &str) {
         let Self { address, token, .. } = self;
-        println!("\nAdmin API  http://{address}\nToken      {token}\nKafka      {brokers}\n");
+        println!(
+            "\nDashboard  http://{address}/#token={token}\nAdmin API  http://{address}/api/v1\nToken      {token}\nKafka      {brokers}\n"
+        );
         println!(
             "SPPD is sending its catalogue to a Power Street that sometimes fails, and knows no unit \"{WRONG_UNIT}\".\n"
         );
@@ -27,7 +29,11 @@ impl Guide {
     pub async fn suggest(&self) -> Result<()> {
         let Self { address, token, .. } = self;
         println!(
-            r#"In another terminal, see what is parked:
+            r#"Open the dashboard to see what is parked, and to repair it:
+
+  http://{address}/#token={token}
+
+Or use the API, in another terminal:
 
   API=http://{address}/api/v1
   AUTH='Authorization: Bearer {token}'

@@ -151,18 +151,22 @@ fn every_described_route_answers_as_described_and_needs_a_token() {
     let paths = document["paths"].as_object().unwrap();
     world.parties.request_labelled("batched", "b", json!({ "metadata": { "batch": "b" } }));
     world.parties.outcome("batched", 1);
-    assert_eq!(paths.len(), 20);
+    let plan = r#"{"action":"PATCH","filter":{},"patch":[{"op":"remove","path":"/x"}],"reason":"r"}"#;
+    replica.post("/repairs", plan);
+    replica.post("/repairs/1/start", "");
+    assert_eq!(paths.len(), 32);
 
-    for (template, item) in paths {
-        let (method, operation) = item.as_object().unwrap().iter().next().unwrap();
-        let path = template.replace("{id}", if template.contains("quarantine") { "1" } else { text(&parked["id"]) });
-        let path = path.replace("{name}", "b");
-        let body = if path.ends_with("limits") {
-            r#"{"reason":"r","maxPerSecond":9}"#
-        } else if method == "post" {
-            WHY
-        } else {
-            ""
+    let operations =
+        paths.iter().flat_map(|(path, item)| item.as_object().unwrap().iter().map(move |each| (path, each)));
+    for (template, (method, operation)) in operations {
+        let path = template.replace("{id}", if template.contains("transactions") { text(&parked["id"]) } else { "1" });
+        let path = path.replace("{name}", "b").replace("{productId}", "even").replace("{revision}", "1");
+        let (body, success) = match (method.as_str(), path.rsplit('/').next().unwrap()) {
+            ("get", _) => ("", 200),
+            (_, "limits") => (r#"{"reason":"r","maxPerSecond":9}"#, 200),
+            (_, "preview") => (r#"{"payload":{}}"#, 200),
+            (_, "repairs") => (plan, 201),
+            _ => (WHY, 200),
         };
         let mut statuses = Vec::new();
         for headers in [&[][..], &[("authorization", operator.as_str()), ("if-match", "*")]] {
@@ -176,7 +180,7 @@ fn every_described_route_answers_as_described_and_needs_a_token() {
             jsonschema::validate(&schema, &reply).unwrap_or_else(|error| panic!("{path}: {error}"));
             statuses.push(reply.status);
         }
-        assert_eq!(statuses, [if path.starts_with("/api/v1") { 401 } else { 200 }, 200], "{path}");
+        assert_eq!(statuses, [if path.starts_with("/api/v1") { 401 } else { 200 }, success], "{path}");
     }
     for reference in document.raw.split("\"$ref\":\"#").skip(1).map(|rest| rest.split('"').next().unwrap()) {
         assert!(document.pointer(reference).is_some(), "{reference} is not defined");

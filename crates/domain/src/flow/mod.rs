@@ -53,6 +53,7 @@ pub struct Flow {
     pub breaker: Breaker,
     /// Since when there has been ready work that a rule held back, without a break.
     pub held_since: Option<Timestamp>,
+    pub streak: Option<Streak>,
     pace: Pace,
     last_ticket: Ticket,
 }
@@ -62,6 +63,16 @@ pub struct Pause {
     pub since: Timestamp,
     pub operator: String,
     pub reason: String,
+}
+
+/// The attempts that have failed since Power Street last gave a verdict. It says whom to blame, and decides nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Streak {
+    pub since: Timestamp,
+    pub failures: u64,
+    /// Whether the latest was a send that the broker did not take.
+    pub is_the_brokers: bool,
 }
 
 /// What flow control needs to know of the transactions, over all replicas.
@@ -79,7 +90,7 @@ impl Flow {
     }
 
     /// A second pause changes nothing, so that the first one's time and reason stand.
-    pub fn pause(&mut self, Signature { operator, reason }: &Signature, since: Timestamp) {
+    pub fn pause(&mut self, Signature { operator, reason, .. }: &Signature, since: Timestamp) {
         self.pause.get_or_insert_with(|| Pause { since, operator: operator.clone(), reason: reason.as_str().into() });
     }
 
@@ -138,14 +149,21 @@ impl Flow {
 
     /// Learns from a step how a send ended.
     pub fn hear(&mut self, Step { transaction, history, .. }: &Step, policy: &FlowPolicy) {
-        let Some(cooldown) = policy.cooldown else { return };
         for entry in history {
             match entry.row.event {
                 Some(Event::ProcessResponseSuccess | Event::ProcessResponseErrorFatal) => {
-                    self.breaker.hear_answer(transaction.ticket);
+                    self.streak = None;
+                    if policy.cooldown.is_some() {
+                        self.breaker.hear_answer(transaction.ticket);
+                    }
                 }
-                _ if entry.row.to == State::RetryableFailure => {
-                    self.breaker.hear_failure(transaction, cooldown, entry.at);
+                event if entry.row.to == State::RetryableFailure => {
+                    let (since, failures) = self.streak.map_or((entry.at, 0), |streak| (streak.since, streak.failures));
+                    let is_the_brokers = event == Some(Event::MessageSentToBrokerFail);
+                    self.streak = Some(Streak { since, failures: failures + 1, is_the_brokers });
+                    if let Some(cooldown) = policy.cooldown {
+                        self.breaker.hear_failure(transaction, cooldown, entry.at);
+                    }
                 }
                 _ => {}
             }

@@ -34,9 +34,10 @@ fn a_pause_holds_even_probes_and_keeps_its_first_reason() {
     let held_since = street.flow.held_since;
     assert_eq!(street.flow.hold(&street.policy, street.traffic()), Some(Hold::Breaker));
     for reason in ["first", "second"] {
-        street
-            .flow
-            .pause(&Signature { operator: "ana".into(), reason: Reason::new(reason.into()).unwrap() }, street.now);
+        street.flow.pause(
+            &Signature { operator: "ana".into(), reason: Reason::new(reason.into()).unwrap(), repair: None },
+            street.now,
+        );
     }
     street.run(seconds(60), |_| SUCCESS);
     assert_eq!((street.sent.len(), street.flow.hold(&street.policy, street.traffic())), (50, Some(Hold::Pause)));

@@ -1,6 +1,7 @@
 //! The machine, held against the customer's table and the rules that go with it.
 
 mod pairs;
+mod repairs;
 mod rules;
 mod run;
 mod sequences;

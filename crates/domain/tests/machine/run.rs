@@ -26,7 +26,7 @@ pub fn failure() -> Arc<Failure> {
 }
 
 pub fn signature() -> Signature {
-    Signature { operator: "ana".into(), reason: Reason::new("because".into()).unwrap() }
+    Signature { operator: "ana".into(), reason: Reason::new("because".into()).unwrap(), repair: None }
 }
 
 pub fn edit() -> Input {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{OPERATOR, Seen, VIEWER, World, in_repository, text};
 
 /// Each query finds the rows that break a rule.
-const STORED: [(&str, &str); 7] = [
+const STORED: [(&str, &str); 10] = [
     (
         "a history is one unbroken chain",
         "SELECT * FROM (
@@ -48,6 +48,26 @@ const STORED: [(&str, &str); 7] = [
                         WHERE batch IS NOT NULL GROUP BY 1, 2) AS counted
          FULL JOIN (SELECT name, key, value::bigint FROM batches, jsonb_each_text(progress -> 'states')) AS kept
          USING (name, key) WHERE coalesce(count, 0) <> coalesce(value, 0)",
+    ),
+    (
+        "each failure group's count is exact",
+        "SELECT * FROM (SELECT error ->> 'code' AS code, coalesce(error ->> 'field', '') AS field, count(*) AS counted
+                        FROM transactions WHERE state = 'MAX_RETRIES_REACHED' GROUP BY 1, 2) AS parked
+         FULL JOIN failure_groups USING (code, field) WHERE counted IS DISTINCT FROM count",
+    ),
+    (
+        "each repair's counts are exact",
+        "SELECT id FROM repairs, LATERAL (
+            SELECT count(*) AS selected, count(*) FILTER (WHERE state NOT IN ('UNTOUCHED', 'SKIPPED')) AS applied,
+                   count(*) FILTER (WHERE state = 'SKIPPED') AS skipped, count(*) FILTER (WHERE state = 'FAILED') AS failed,
+                   count(*) FILTER (WHERE state = 'SUCCEEDED') AS succeeded
+            FROM repair_items WHERE repair = id
+         ) AS counted WHERE to_jsonb(counted) <> course -> 'counts'",
+    ),
+    (
+        "an item awaits its result only while its transaction moves",
+        "SELECT sequence FROM repair_items AS item JOIN transactions AS t USING (sequence)
+         WHERE item.state = 'APPLIED' AND t.state NOT IN ('PENDING_PUBLISH', 'MESSAGE_PUBLISHED', 'PENDING_RETRY_PUBLISH')",
     ),
     (
         "a product's oldest open transaction has the turn, and no other",

@@ -1,6 +1,7 @@
 //! A database, four topics, replicas of the service, and the two parties.
 
 mod broker;
+mod browser;
 mod guarantees;
 mod parties;
 mod process;
@@ -13,6 +14,7 @@ use std::{
 };
 
 pub use broker::{Broker, kafka_script};
+pub use browser::{BACKSPACE, Browser, END, ENTER, TAB, UP};
 use diesel::{Connection, PgConnection, RunQueryDsl, connection::SimpleConnection, dsl::sql, sql_types::Text};
 pub use parties::{Answer, Parties, Seen};
 pub use process::{Process, binary};
@@ -66,6 +68,11 @@ pub fn number(command: &Seen) -> usize {
 /// One field of each item.
 pub fn column<'a>(items: impl IntoIterator<Item = &'a Value>, field: &str) -> Value {
     items.into_iter().map(|item| item[field].clone()).collect()
+}
+
+/// With numbers that a float would change.
+pub fn payload_with(unit: &str) -> String {
+    format!(r#"{{"name":"Café","unit":"{unit}","price":1.10,"7":1234567890123456789012345}}"#)
 }
 
 pub struct World {
@@ -147,6 +154,17 @@ impl World {
             });
         }
         replicas
+    }
+
+    /// Parks a request for each unit, as `r0` for `p0` and so on. From now on, Power Street takes only `PZA`.
+    pub fn park(&self, replica: &Replica, units: &[&str]) {
+        let knows = |command: &Seen| command["payload"]["unit"] == "PZA";
+        self.parties.power_street(move |command| Some(if knows(command) { Answer::Success } else { Answer::Fatal }));
+        for (n, unit) in units.iter().enumerate() {
+            self.parties.request_with(&format!("r{n}"), &format!("p{n}"), &payload_with(unit));
+        }
+        replica.await_stat("/states/MAX_RETRIES_REACHED", units.len());
+        replica.await_quiet();
     }
 
     /// The rows of a query, as JSON objects.

@@ -1,12 +1,24 @@
 //! JSON that is kept as it was written.
 
-use std::sync::Arc;
+mod changes;
+mod node;
+mod patch;
+mod pointer;
 
-use serde::Serialize;
+use std::{ops::Range, sync::Arc};
+
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use self::node::Node;
+pub use self::{
+    changes::{Change, Changes},
+    patch::{Misfit, Patch, PatchError},
+    pointer::{Pointer, PointerError},
+};
+
 /// The text of one JSON value. It is never rebuilt from a tree, so member order, digits and whitespace survive.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Json(Arc<RawValue>);
 
 impl Json {
@@ -53,6 +65,42 @@ impl Json {
     /// How many members all of its objects have, counting a repeated name each time.
     pub fn members(&self) -> usize {
         self.scan().filter(|&scanned| scanned == (b':', false)).count()
+    }
+
+    pub fn get(&self, pointer: &Pointer) -> Option<Self> {
+        Node::root(self).find(pointer).ok().map(Node::to_json)
+    }
+
+    /// The bytes of a value within the text.
+    pub fn locate(&self, pointer: &Pointer) -> Option<Range<usize>> {
+        Node::root(self).find(pointer).ok().map(Node::span)
+    }
+
+    /// On one line, and ended with an ellipsis if it is longer than `max_bytes`.
+    pub fn excerpt(&self, max_bytes: usize) -> String {
+        let mut bytes = self.compact();
+        let start: Vec<_> = bytes.by_ref().take(max_bytes).collect();
+        let whole_characters = start.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        format!("{whole_characters}{}", if bytes.next().is_some() { "…" } else { "" })
+    }
+
+    /// With each member and item on a line of its own, for people. Only whitespace changes.
+    pub fn indented(&self) -> Self {
+        let (mut text, mut depth) = (Vec::new(), 0);
+        let mut bytes = self.scan().filter(|&(byte, in_string)| in_string || !byte.is_ascii_whitespace()).peekable();
+        while let Some((byte, in_string)) = bytes.next() {
+            let closes_next = matches!(bytes.peek(), Some((b'}' | b']', false)));
+            let opens = !in_string && matches!(byte, b'{' | b'[');
+            text.push(byte);
+            depth = depth + usize::from(opens) - usize::from(closes_next);
+            if opens != closes_next || (!in_string && byte == b',') {
+                text.push(b'\n');
+                text.extend(b"  ".repeat(depth.min(Self::MAX_DEPTH)));
+            } else if !in_string && byte == b':' {
+                text.push(b' ');
+            }
+        }
+        Self::parse(&text).expect("only whitespace has changed")
     }
 
     /// The text without the whitespace outside strings.

@@ -1,0 +1,121 @@
+//! The machine as a drawing. The arrows come from the transition table, and only the boxes' places are chosen here.
+
+use domain::{Counts, Entry, Row, State, TABLE};
+use maud::{Markup, html};
+
+use super::{links, visit::Visit, words::Word};
+use crate::search::Search;
+
+const BOX: (f64, f64) = (164.0, 52.0);
+const CELL: (f64, f64) = (214.0, 92.0);
+const MARGIN: f64 = 4.0;
+
+/// Column and line.
+fn place(state: State) -> (u8, u8) {
+    match state {
+        State::New => (0, 0),
+        State::PendingPublish => (1, 0),
+        State::MessagePublished => (2, 0),
+        State::ProcessingResponse => (3, 0),
+        State::CompletedSuccess => (4, 0),
+        State::FatalError => (0, 1),
+        State::PendingRetryPublish => (1, 1),
+        State::RetryableFailure => (2, 1),
+        State::CompletedSuccessCorrected => (4, 1),
+        State::ManualCorrectionPendingPublish => (1, 2),
+        State::MaxRetriesReached => (3, 2),
+        State::Discarded => (4, 2),
+    }
+}
+
+pub fn with_counts(v: &Visit, counts: &Counts) -> Markup {
+    let count = |state| counts.sum(|each| each == state);
+    let search = |state: State| links::search(&Search { state: Some(state.to_string()), ..Search::default() });
+    let boxes = html! {
+        @for &state in State::ALL {
+            @if state.rests() {
+                @let tone = if count(state) > 0 { state.tone() } else { "idle" };
+                a href=(search(state)) { (node(v, state, tone, Some(&v.number(count(state))))) }
+            } @else {
+                (node(v, state, "passing", None))
+            }
+        }
+    };
+    html! {
+        div.wide-only { (draw(v.t("Transactions by state", "Transacciones por estado"), &[], boxes)) }
+        dl.rows.narrow-only {
+            @for &state in State::ALL.iter().filter(|state| state.rests()) {
+                div { dt { (state.badge(v)) } dd { a href=(search(state)) { (v.number(count(state))) } } }
+            }
+        }
+    }
+}
+
+pub fn with_path(v: &Visit, history: &[&Entry], current: State) -> Markup {
+    let boxes = html! {
+        @for &state in State::ALL {
+            @if state == current {
+                (node(v, state, state.tone(), Some(v.t("Now", "Ahora"))))
+            } @else if history.iter().any(|entry| entry.row.to == state) {
+                (node(v, state, "visited", None))
+            } @else {
+                (node(v, state, "passing", None))
+            }
+        }
+    };
+    draw(v.t("Its path through the states", "Su recorrido por los estados"), history, boxes)
+}
+
+fn draw(name: &str, history: &[&Entry], boxes: Markup) -> Markup {
+    let was_taken = |from, row: &Row| history.iter().any(|entry| entry.from == Some(from) && entry.row == row);
+    // The additions leave from three states each, and would cross everything.
+    let is_usual = |from: State, row: &Row| !row.is_addition() || (from.is_parked() && row.label == "A2");
+    let (width, height) = (4.0 * CELL.0 + BOX.0 + 2.0 * MARGIN, 2.0 * CELL.1 + BOX.1 + 2.0 * MARGIN);
+    html! {
+        div.scroll role="region" aria-label=(name) tabindex="0" {
+            svg.diagram viewBox={ "0 0 " (width) " " (height) } {
+                defs {
+                    @for id in ["arrow", "arrow-taken"] {
+                        marker id=(id) viewBox="0 0 8 8" refX="8" refY="4" markerWidth="9" markerHeight="9"
+                            markerUnits="userSpaceOnUse" orient="auto" { path d="M0 0L8 4L0 8z" {} }
+                    }
+                }
+                @for row in TABLE { @for &from in row.from {
+                    @if is_usual(from, row) || was_taken(from, row) {
+                        path.arrow.taken[was_taken(from, row)] d=(arrow(from, row.to)) {}
+                    }
+                } }
+                (boxes)
+            }
+        }
+    }
+}
+
+fn node(v: &Visit, state: State, class: &str, figure: Option<&str>) -> Markup {
+    let (x, y) = centre(state);
+    html! {
+        g class={ "node " (class) } data-state=(state) {
+            title { (state) }
+            rect x=(x - BOX.0 / 2.0) y=(y - BOX.1 / 2.0) width=(BOX.0) height=(BOX.1) rx="8" {}
+            text x=(x) y=(if figure.is_some() { y - 7.0 } else { y + 4.0 }) { (state.text(v)) }
+            @if let Some(figure) = figure { text.figure x=(x) y=(y + 16.0) { (figure) } }
+        }
+    }
+}
+
+fn centre(state: State) -> (f64, f64) {
+    let (column, line) = place(state);
+    (MARGIN + BOX.0 / 2.0 + f64::from(column) * CELL.0, MARGIN + BOX.1 / 2.0 + f64::from(line) * CELL.1)
+}
+
+/// From edge to edge: straight, or around the left of a box that stands in the way.
+fn arrow(from: State, to: State) -> String {
+    let ((x1, y1), (x2, y2)) = (centre(from), centre(to));
+    if x1 == x2 && State::ALL.iter().any(|&other| centre(other) == (x1, f64::midpoint(y1, y2))) {
+        let (edge, bend) = (x1 - BOX.0 / 2.0, x1 - BOX.0 / 2.0 - 36.0);
+        return format!("M{edge} {y1}C{bend} {y1} {bend} {below} {edge} {end}", below = y2 + 40.0, end = y2 + 16.0);
+    }
+    let inside = (BOX.0 / 2.0 / (x2 - x1).abs()).min(BOX.1 / 2.0 / (y2 - y1).abs());
+    let (dx, dy) = ((x2 - x1) * inside, (y2 - y1) * inside);
+    format!("M{:.1} {:.1}L{:.1} {:.1}", x1 + dx, y1 + dy, x2 - dx, y2 - dy)
+}

@@ -1,0 +1,35 @@
+//! Addresses that hold users' text.
+
+use domain::TransactionId;
+
+use crate::search::Search;
+
+/// For a path or a query.
+pub fn encode(text: &str) -> String {
+    form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
+}
+
+pub fn transaction(id: TransactionId) -> String {
+    format!("/transactions/{id}")
+}
+
+/// In the query, because a browser would take a product named `..` out of a path.
+pub fn product(id: &str) -> String {
+    format!("/product?id={}", encode(id))
+}
+
+pub fn search(search: &Search) -> String {
+    format!("/search?{}", search.to_query())
+}
+
+pub fn batch(name: &str) -> String {
+    search(&Search { batch: Some(name.to_owned()), ..Search::default() })
+}
+
+pub fn parked(search: Search) -> String {
+    self::search(&Search { state: Some(domain::State::MaxRetriesReached.to_string()), ..search })
+}
+
+pub fn new_repair(search: &Search) -> String {
+    format!("/repairs/new?{}", search.to_query())
+}

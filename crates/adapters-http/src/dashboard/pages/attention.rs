@@ -1,0 +1,69 @@
+//! Parked transactions, by cause.
+
+use application::ports::{FailureGroup, Filter, Page as Part};
+use domain::State;
+
+use super::prelude::*;
+
+const NEWEST_SHOWN: usize = 10;
+
+pub async fn show(v: &Visit) -> Result<Page, Problem> {
+    let (title, queries) = (v.t("Needs attention", "Requieren atención"), &v.api.queries);
+    let page = parameters::<NoFilters>(&v.request)?.1.page()?;
+    let ranked = queries.failure_groups(page).await?.into_iter().zip(page.after.unwrap_or(0) + 1..);
+    let List { items, next_cursor } = List::new(ranked.collect(), page, |&(_, rank)| rank);
+    let parked = Filter { state: Some(State::MaxRetriesReached), ..Filter::default() };
+    let newest = queries.transactions(parked, Part { after: None, limit: NEWEST_SHOWN }).await?;
+    if newest.is_empty() {
+        let text = v.t(
+            "Nothing is parked. Whatever needs a person will show here by itself.",
+            "No hay nada apartado. Lo que necesite a una persona aparecerá aquí por sí solo.",
+        );
+        return Ok(Page::live(title, html! { div.card { (parts::empty(text)) } }));
+    }
+
+    let columns = [
+        v.t("Cause", "Causa"),
+        v.t("Parked", "Apartadas"),
+        v.t("Latest", "Más reciente"),
+        v.t("Next step", "Siguiente paso"),
+    ];
+    let body = html! {
+        p.lead {
+            (v.t("A parked transaction waits for a person. Fix one, and then apply the same to the others.",
+                 "Una transacción apartada espera a una persona. Corrija una y luego aplique lo mismo a las demás."))
+        }
+        section #groups .card {
+            (parts::table(&columns, items.iter().map(|(group, _)| row(v, group))))
+            (parts::pager(v, next_cursor.as_deref()))
+        }
+        section.card {
+            div.heading {
+                h2 { (v.t("The newest parked requests", "Las solicitudes apartadas más nuevas")) }
+                a href=(links::parked(Search::default())) { (v.t("See all", "Ver todas")) }
+            }
+            (parts::transactions(v, &newest, false))
+        }
+    };
+    Ok(Page::live(title, body).with_actions(parts::export(v, "/failure-groups")))
+}
+
+fn row(v: &Visit, FailureGroup { cause, count, message, last_parked_at, example, .. }: &FailureGroup) -> [Markup; 4] {
+    let (search, example) = (Search::for_cause(cause), links::transaction(*example));
+    // A failure that names no field is seldom one of the data.
+    let is_about_data = !cause.field.is_empty();
+    let steps = html! {
+        div.actions {
+            @if v.may_act() {
+                a.button.primary[is_about_data] href={ (example) "/edit" } { (v.t("Fix one", "Corregir una")) }
+                a.button.primary[!is_about_data] href=(links::new_repair(&search)) {
+                    (v.t("Repair all…", "Reparar todas…"))
+                }
+            } @else {
+                a href=(example) { (v.t("See an example", "Ver un ejemplo")) }
+            }
+        }
+    };
+    let count = html! { a.figure href=(links::parked(search)) { (v.number(*count)) } };
+    [parts::cause(v, &cause.code, Some(&cause.field), message.as_deref()), count, time(*last_parked_at), steps]
+}

@@ -1,0 +1,28 @@
+//! The whole service at a glance.
+
+use super::{batches, flow, prelude::*};
+use crate::dashboard::{chart, diagram};
+
+pub async fn show(v: &Visit) -> Result<Page, Problem> {
+    let queries = &v.api.queries;
+    let ((agenda, _), activity, stats) = (queries.flow().await?, queries.activity().await?, queries.stats().await?);
+    let (batches, quarantined) = (batches::card(v).await?, v.number(stats.quarantined - stats.dismissed));
+    let body = html! {
+        section.card {
+            h2 { (v.t("Transactions", "Transacciones")) }
+            (diagram::with_counts(v, &stats.totals.states))
+            dl.facts {
+                (fact(v.t("In all", "En total"), v.number(stats.totals.states.sum(|_| true))))
+                (fact(v.t("Duplicate requests", "Solicitudes duplicadas"), v.number(stats.totals.duplicates)))
+                (fact(v.t("Yet to tell SPPD", "Por avisar a SPPD"), v.number(stats.unsent_outcomes)))
+                (fact(v.t("In quarantine", "En cuarentena"), html! { a href="/quarantine" { (quarantined) } }))
+            }
+        }
+        div.columns {
+            section.card { h2 { (v.t("Recent throughput", "Ritmo reciente")) } (chart::of(v, &activity)) }
+            (flow::card(v, &agenda))
+        }
+        (batches)
+    };
+    Ok(Page::live(v.t("Overview", "Resumen"), body))
+}

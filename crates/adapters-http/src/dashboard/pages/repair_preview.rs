@@ -1,0 +1,93 @@
+//! What a repair's patch would do.
+
+use application::{Effects, OldValues, Preview, ports::RepairRecord};
+use domain::{Patch, RepairAction, RepairState};
+
+use super::prelude::*;
+use crate::export::row;
+
+pub fn card(v: &Visit, record: &RepairRecord) -> Markup {
+    let Some((Preview { effects, samples, paths, old_values }, patch)) =
+        record.preview.as_ref().zip(record.repair.remedy.patch())
+    else {
+        return html! {};
+    };
+    let is_preview = record.repair.course.state == RepairState::Preview;
+    let others = effects.total() - old_values.iter().map(|group| group.effects.total()).sum::<u32>();
+    let headings: Vec<_> =
+        paths.iter().map(|path| say!(v, "Old value of {path}", "Valor anterior de {path}")).collect();
+    let columns: Vec<_> = headings
+        .iter()
+        .map(String::as_str)
+        .chain([v.t("Transactions", "Transacciones"), v.t("What happens", "Qué pasará")])
+        .collect();
+    let rows = old_values.iter().map(|OldValues { values, effects, skipped_because }| {
+        let value = |value: &Option<String>| match value {
+            Some(value) => html! { code { (value) } },
+            None => html! { em { (v.t("missing", "no existe")) } },
+        };
+        let outcome = html! {
+            (outcomes(v, *effects))
+            @if let Some(why) = skipped_because { div.note lang="en" { (why) } }
+        };
+        values
+            .iter()
+            .map(value)
+            .chain([html! { span.figure { (v.number(effects.total())) } }, outcome])
+            .collect::<Vec<_>>()
+    });
+    html! {
+        // Its id changes with the state, so that it folds away when the repair starts.
+        details.card id=(if is_preview { "preview" } else { "past-preview" }) open[is_preview] {
+            summary { h2 { (v.t("Preview", "Vista previa")) } }
+            p { (outcomes(v, *effects)) }
+            (parts::table(&columns, rows))
+            @if others > 0 {
+                p.note { (say!(v, "With yet other values: {n}.", "Con otros valores más: {n}.", n = v.number(others))) }
+            }
+            @if is_preview && effects.unfit > 0 && v.may_act() { (widen(v, record, patch)) }
+            @if !samples.is_empty() { h3 { (v.t("Samples", "Ejemplos")) } }
+            @for sample in samples {
+                div.sample {
+                    a.id href=(links::transaction(sample.transaction)) { (sample.product_id) }
+                    (parts::changes(v, &sample.changes))
+                }
+            }
+            details { summary { (v.t("The JSON Patch", "El JSON Patch")) } (parts::json(&row(patch), None)) }
+        }
+    }
+}
+
+fn outcomes(v: &Visit, Effects { changed, unchanged, unfit, invalid }: Effects) -> Markup {
+    let all = [
+        ("good", v.t("Changed and sent", "Se cambian y se envían"), changed),
+        ("busy", v.t("Unchanged, and retried", "Sin cambio, se reintentan"), unchanged),
+        ("warn", v.t("Skipped, the change does not fit", "Se omiten, el cambio no les corresponde"), unfit),
+        ("bad", v.t("Skipped, would be invalid", "Se omiten, no serían válidas"), invalid),
+    ];
+    html! {
+        @for (tone, name, count) in all {
+            @if count > 0 { span class={ "badge " (tone) } { (name) ": " (v.number(count)) } " " }
+        }
+    }
+}
+
+/// It makes another preview, so that the operator sees what would be overwritten.
+fn widen(v: &Visit, RepairRecord { repair, filter, .. }: &RepairRecord, patch: &Patch) -> Markup {
+    html! {
+        @if let Some((filter, patch)) = filter.as_ref().zip(patch.without_tests()) {
+            form #widen data-api="/api/v1/repairs" data-then="/repairs/{id}" {
+                input type="hidden" name="action" value=(RepairAction::Patch);
+                input type="hidden" name="reason" value=(repair.reason.as_str());
+                input type="hidden" name="filter" data-as="json" value=(filter.as_str());
+                input type="hidden" name="patch" data-as="json" value=(patch.to_text());
+                button {
+                    (v.t(
+                        "Preview it for every old value instead",
+                        "Mejor ver la vista previa para cualquier valor anterior",
+                    ))
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The editor's other half: what is wrong with the text, how it differs, and whether somebody else came first.
+
+use actix_web::{HttpRequest, HttpResponse, http::StatusCode, web::Payload};
+use application::Review;
+use domain::{Json, Transaction, TransactionId};
+use serde::Deserialize;
+
+use super::prelude::*;
+use crate::{
+    auth, body,
+    dashboard::{timeline, visit},
+    etag,
+    paging::decode,
+    routes::transactions::parse_id,
+};
+
+#[derive(Deserialize)]
+struct Basis {
+    /// The length of the history when the editor was opened.
+    seen: u32,
+}
+
+pub async fn answer(request: HttpRequest, body: Payload) -> Result<HttpResponse, Problem> {
+    let v = Visit::new(request);
+    auth::identify(&v.request, &v.api.tokens)?;
+    let (Basis { seen }, id) = (decode(v.request.query_string())?, parse_id(v.id())?);
+    let text = body::read(&v.request, body, v.api.max_payload_body_bytes()).await?;
+    Ok(visit::html(StatusCode::OK, render(&v, id, &text, seen).await?))
+}
+
+/// Its `data-verdict` tells the script whether the text may be saved.
+pub async fn render(v: &Visit, id: TransactionId, text: &str, seen: u32) -> Result<Markup, Problem> {
+    let payload = match Json::parse(text.as_bytes()) {
+        Ok(payload) => payload,
+        Err(error) => return Ok(not_json(v, text, &error)),
+    };
+    let Review { current, violations, changes, .. } = v.api.operations.review(id, &payload).await?;
+    let transaction = &current.summary.transaction;
+    let verdict = match () {
+        () if transaction.transitions != seen => "conflict",
+        () if changes.total == 0 => "unchanged",
+        () if !violations.is_empty() => "invalid",
+        () => "changed",
+    };
+    let field = transaction.parking().and_then(|failure| failure.field.as_deref()).filter(|field| !field.is_empty());
+    Ok(html! {
+        div data-verdict=(verdict) {
+            @if verdict == "conflict" { (conflict(v, transaction, seen).await?) }
+            @if let Some(field) = field {
+                p { (v.t("The error names ", "El error señala ")) (locator(v, text, &payload, field)) }
+            }
+            @if !violations.is_empty() {
+                div #violations .banner.bad {
+                    h2 { (v.t("It breaks these rules", "Incumple estas reglas")) }
+                    ul { @for each in &violations { li {
+                        @if !each.field.is_empty() { (locator(v, text, &payload, &each.field)) " " }
+                        span lang="en" { (each.message) }
+                    } } }
+                }
+            }
+            h2 { (v.t("What you are changing", "Lo que está cambiando")) }
+            @if changes.total == 0 {
+                p.note {
+                    (v.t(
+                        "Nothing yet. Saving now would retry it as it is.",
+                        "Nada todavía. Si guarda ahora, se reintenta tal como está.",
+                    ))
+                }
+            } @else {
+                (parts::changes(v, &changes))
+            }
+        }
+    })
+}
+
+fn not_json(v: &Visit, text: &str, error: &serde_json::Error) -> Markup {
+    let line = error.line();
+    let start: usize = text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+    let end = text[start..].find('\n').map_or(text.len(), |length| start + length);
+    html! {
+        div.banner.bad data-verdict="invalid" {
+            h2 { (v.t("This is not valid JSON", "Esto no es JSON válido")) }
+            p {
+                (v.t("Check the commas and quotes on or before ", "Revise las comas y las comillas en o antes de la "))
+                (selector(text, start..end, &say!(v, "line {line}", "línea {line}")))
+            }
+            p.note lang="en" { (error) }
+        }
+    }
+}
+
+fn locator(v: &Visit, text: &str, payload: &Json, field: &str) -> Markup {
+    let indent = text.len() - text.trim_start().len();
+    match payload.locate(&parts::pointer(field)) {
+        // The inside of a string, so that typing replaces the value and keeps its quotes.
+        Some(span) => {
+            let quote = usize::from(payload.as_str()[span.clone()].starts_with('"'));
+            selector(text, indent + span.start + quote..indent + span.end - quote, field)
+        }
+        None => html! { code { (field) } " " span.note { (v.t("(not in the payload)", "(no está en los datos)")) } },
+    }
+}
+
+/// A button that selects some bytes of the text. A browser counts in UTF-16.
+fn selector(text: &str, span: std::ops::Range<usize>, name: &str) -> Markup {
+    let units = |bytes: usize| text[..bytes].encode_utf16().count();
+    html! { button.selector type="button" data-start=(units(span.start)) data-end=(units(span.end)) { (name) } }
+}
+
+async fn conflict(v: &Visit, transaction: &Transaction, seen: u32) -> Result<Markup, Problem> {
+    let entries = timeline::latest(v, transaction).await?;
+    let news = entries.iter().filter(|(entry, _)| entry.number > seen).filter(timeline::is_news);
+    Ok(html! {
+        div #conflict .banner.warn {
+            h2 { (v.t("It changed while you were editing", "Cambió mientras usted editaba")) }
+            p {
+                (v.t(
+                    "Nothing of yours was saved, and your text is still here. This happened:",
+                    "No se guardó nada suyo y su texto sigue aquí. Pasó esto:",
+                ))
+            }
+            (timeline::of(v, transaction.id(), news))
+            p { (v.t("Now: ", "Ahora: ")) (transaction.state.badge(v)) }
+            @if transaction.state.is_parked() {
+                button #adopt type="button" data-etag=(etag::of(transaction)) data-seen=(transaction.transitions) {
+                    (v.t("Go on with my text", "Continuar con mi texto"))
+                }
+            } @else {
+                p {
+                    (v.t(
+                        "It is not parked, so it cannot be corrected.",
+                        "No está apartada, así que no se puede corregir.",
+                    ))
+                }
+            }
+        }
+    })
+}

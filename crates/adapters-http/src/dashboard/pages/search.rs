@@ -1,0 +1,94 @@
+//! Finding transactions. The filters are the API's, and are all in the address.
+
+use domain::State;
+
+use super::prelude::*;
+
+pub async fn show(v: &Visit) -> Result<Page, Problem> {
+    let (search, paging) = parameters::<Search>(&v.request)?;
+    let (search, page) = (search.tidied(&v.api).await?, paging.page()?);
+    let (results, actions) = match search.filter() {
+        Ok(filter) => {
+            let is_parked = filter.state.is_some_and(State::is_parked);
+            let found = v.api.queries.transactions(filter, page).await?;
+            let list = List::new(found, page, |each| each.transaction.sequence());
+            (results(v, &search, &list, is_parked), parts::export(v, &format!("/transactions?{}", search.to_query())))
+        }
+        Err(problem) => {
+            (html! { p.banner.bad { (forms::explain(v, problem.code)) " " span lang="en" { (problem) } } }, html! {})
+        }
+    };
+    Ok(Page::still(v.t("Search", "Buscar"), html! { (form(v, &search)) (results) }).with_actions(actions))
+}
+
+fn form(v: &Visit, search: &Search) -> Markup {
+    let text = |name, value: &Option<String>| {
+        html! { label { (words::filter(v, name)) input name=(name) value=[value] autocomplete="off"; } }
+    };
+    // The script keeps the hidden instant and the local time in step.
+    let instant = |name, value: &Option<String>| {
+        html! {
+            label {
+                (words::filter(v, name)) " " span.note data-zone {}
+                input type="datetime-local" step="1" data-instant=(name);
+            }
+            input type="hidden" name=(name) value=[value];
+        }
+    };
+    let chosen = search.state.as_deref().and_then(State::named);
+    html! {
+        form #filters .card action="/search" {
+            div.fields {
+                (text("productId", &search.product_id))
+                (text("requestId", &search.request_id))
+                (text("correlationId", &search.correlation_id))
+                (text("batch", &search.batch))
+                label {
+                    (words::filter(v, "state"))
+                    select name="state" {
+                        option value="" { (v.t("Any", "Cualquiera")) }
+                        @for &state in State::ALL.iter().filter(|state| state.rests()) {
+                            option value=(state) selected[chosen == Some(state)] { (state.text(v)) }
+                        }
+                    }
+                }
+                (text("errorCode", &search.error_code))
+                (text("field", &search.field))
+                (instant("from", &search.from))
+                (instant("to", &search.to))
+                div.actions {
+                    button.primary { (v.t("Search", "Buscar")) } a.button href="/search" { (v.t("Clear", "Limpiar")) }
+                }
+            }
+        }
+    }
+}
+
+fn results(v: &Visit, search: &Search, list: &List<application::ports::Summary>, is_parked: bool) -> Markup {
+    let may_repair = v.may_act() && list.items.iter().any(|each| each.transaction.state.is_parked());
+    html! {
+        form #results .card action="/repairs/new" {
+            @if list.items.is_empty() {
+                (parts::empty(v.t(
+                    "No transaction matches. An id must be given whole.",
+                    "Ninguna transacción coincide. Los id deben escribirse completos.",
+                )))
+            } @else {
+                (parts::transactions(v, &list.items, may_repair))
+            }
+            div.heading {
+                div.actions {
+                    @if may_repair {
+                        button.needs-selection { (v.t("Repair the ticked ones…", "Reparar las marcadas…")) }
+                    }
+                    @if may_repair && is_parked {
+                        a.button href=(links::new_repair(search)) {
+                            (v.t("Repair all that match…", "Reparar todas las que coinciden…"))
+                        }
+                    }
+                }
+                (parts::pager(v, list.next_cursor.as_deref()))
+            }
+        }
+    }
+}

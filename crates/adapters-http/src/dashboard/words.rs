@@ -1,0 +1,183 @@
+//! The machine's vocabulary, in an operator's words.
+
+use application::ActionKind;
+use domain::{BreakerState, Hold, ItemState, Priority, RepairAction, RepairState, State};
+use maud::{Markup, html};
+
+use super::visit::Visit;
+
+/// The class that gives something its colour. Colour never carries a meaning alone.
+pub type Tone = &'static str;
+
+pub trait Word: Copy + ToString {
+    /// In English and in Spanish.
+    fn spelled(self) -> (Tone, &'static str, &'static str);
+
+    fn tone(self) -> Tone {
+        self.spelled().0
+    }
+
+    fn text(self, v: &Visit) -> &'static str {
+        let (_, english, spanish) = self.spelled();
+        v.t(english, spanish)
+    }
+
+    fn badge(self, v: &Visit) -> Markup {
+        html! { span class={ "badge " (self.tone()) } title=(self.to_string()) { (self.text(v)) } }
+    }
+}
+
+impl Word for State {
+    fn spelled(self) -> (Tone, &'static str, &'static str) {
+        match self {
+            Self::New => ("plain", "New", "Nueva"),
+            Self::PendingPublish => ("busy", "Waiting to be sent", "Por enviar"),
+            Self::MessagePublished => ("busy", "Awaiting response", "Espera respuesta"),
+            Self::ProcessingResponse => ("plain", "Reading response", "Leyendo respuesta"),
+            Self::RetryableFailure => ("warn", "Attempt failed", "Intento fallido"),
+            Self::PendingRetryPublish => ("warn", "Waiting to retry", "Por reintentar"),
+            Self::MaxRetriesReached => ("bad", "Parked", "Apartada"),
+            Self::ManualCorrectionPendingPublish => ("busy", "Correction made", "Corrección hecha"),
+            Self::CompletedSuccess => ("good", "Completed", "Completada"),
+            Self::CompletedSuccessCorrected => ("good", "Completed, corrected", "Completada, corregida"),
+            Self::FatalError => ("warn", "Rejected", "Rechazada"),
+            Self::Discarded => ("plain", "Discarded", "Descartada"),
+        }
+    }
+}
+
+impl Word for Priority {
+    fn spelled(self) -> (Tone, &'static str, &'static str) {
+        match self {
+            Self::Low => ("plain", "Low", "Baja"),
+            Self::Normal => ("plain", "Normal", "Normal"),
+            Self::High => ("warn", "High", "Alta"),
+        }
+    }
+}
+
+/// Each follows "Waiting for".
+impl Word for Hold {
+    fn spelled(self) -> (Tone, &'static str, &'static str) {
+        match self {
+            Self::EarlierTransaction => {
+                ("warn", "an earlier transaction of this product", "una transacción anterior de este producto")
+            }
+            Self::Backoff => ("warn", "the time of its next attempt", "la hora de su siguiente intento"),
+            Self::Pause => ("warn", "an operator to resume sending", "que un operador reanude los envíos"),
+            Self::Breaker => ("bad", "the outage to end", "que termine la caída"),
+            Self::MaxInFlight => ("busy", "room under the in-flight limit", "lugar bajo el límite en vuelo"),
+            Self::MaxPerSecond => ("busy", "room under the rate limit", "lugar bajo el límite por segundo"),
+            Self::Queue => ("busy", "a turn in the queue", "turno en la cola"),
+            Self::Broker => ("busy", "Kafka to confirm the send", "que Kafka confirme el envío"),
+        }
+    }
+}
+
+impl Word for BreakerState {
+    fn spelled(self) -> (Tone, &'static str, &'static str) {
+        match self {
+            Self::Closed => ("good", "Closed: commands flow", "Cerrado: los comandos salen"),
+            Self::Open => ("bad", "Open: only probes go out", "Abierto: solo salen sondeos"),
+            Self::Recovering => ("warn", "Recovering", "Recuperándose"),
+        }
+    }
+}
+
+impl Word for RepairAction {
+    fn spelled(self) -> (Tone, &'static str, &'static str) {
+        match self {
+            Self::Retry => ("plain", "Retry", "Reintentar"),
+            Self::Discard => ("plain", "Discard", "Descartar"),
+            Self::Patch => ("plain", "Change and resend", "Cambiar y reenviar"),
+        }
+    }
+}
+
+impl Word for RepairState {
+    fn spelled(self) -> (Tone, &'static str, &'static str) {
+        match self {
+            Self::Preview => ("warn", "Not started", "Sin iniciar"),
+            Self::Running => ("busy", "Running", "En curso"),
+            Self::Stopped => ("bad", "Stopped", "Detenida"),
+            Self::Done => ("good", "Done", "Terminada"),
+            Self::Cancelled => ("plain", "Cancelled", "Cancelada"),
+        }
+    }
+}
+
+impl Word for ItemState {
+    fn spelled(self) -> (Tone, &'static str, &'static str) {
+        match self {
+            Self::Untouched => ("empty", "Untouched", "Sin tocar"),
+            Self::Applied => ("busy", "Under way", "En camino"),
+            Self::Skipped => ("warn", "Skipped", "Omitida"),
+            Self::Succeeded => ("good", "Succeeded", "Lograda"),
+            Self::Failed => ("bad", "Failed", "Fallida"),
+        }
+    }
+}
+
+impl Word for ActionKind {
+    fn spelled(self) -> (Tone, &'static str, &'static str) {
+        match self {
+            Self::Correct => ("plain", "Correct or retry", "Corregir o reintentar"),
+            Self::Discard => ("plain", "Discard", "Descartar"),
+            Self::DiscardBatch => ("plain", "Discard a batch", "Descartar un lote"),
+            Self::Pause => ("plain", "Pause sending", "Pausar los envíos"),
+            Self::Resume => ("plain", "Resume sending", "Reanudar los envíos"),
+            Self::SetLimits => ("plain", "Change the limits", "Cambiar los límites"),
+            Self::ResetLimits => ("plain", "Reset the limits", "Restablecer los límites"),
+            Self::PlanRepair => ("plain", "Preview a repair", "Preparar una reparación"),
+            Self::StartRepair => ("plain", "Start a repair", "Iniciar una reparación"),
+            Self::CancelRepair => ("plain", "Cancel a repair", "Cancelar una reparación"),
+            Self::Dismiss => ("plain", "Dismiss a record", "Archivar un registro"),
+        }
+    }
+}
+
+/// What one of our own codes means: of a failure, a skipped item or a quarantined record. Power Street's have none.
+pub fn meaning(v: &Visit, code: &str) -> Option<&'static str> {
+    Some(match code {
+        "VALIDATION_FAILED" => v.t("The request is invalid", "La solicitud no es válida"),
+        "PAYLOAD_TOO_LARGE" => v.t("The payload is too large", "Los datos son demasiado grandes"),
+        "RESPONSE_TIMEOUT" => v.t("Power Street did not answer in time", "Power Street no respondió a tiempo"),
+        "BROKER_SEND_FAILED" => v.t("Kafka did not take the command", "Kafka no aceptó el comando"),
+        "POWER_STREET_ERROR" => v.t("Power Street gave no error code", "Power Street no dio un código de error"),
+        "DISCARDED_BY_OPERATOR" => v.t("An operator discarded it", "Un operador la descartó"),
+        "SUPERSEDED" => v.t("A newer version took its place", "Una versión más nueva la sustituyó"),
+        "CHANGED" => v.t("It changed after it was selected", "Cambió después de ser seleccionada"),
+        "PATCH_DOES_NOT_FIT" => v.t("The change does not fit it", "El cambio no le corresponde"),
+        "INVALID_PAYLOAD" => v.t("The result would be invalid", "El resultado no sería válido"),
+        "SEND_IN_PROGRESS" => v.t("It was being sent", "Se estaba enviando"),
+        "EMPTY_VALUE" => v.t("The record is empty", "El registro está vacío"),
+        "SCHEMA_REGISTRY_FRAMING" => {
+            v.t("It is framed for a schema registry", "Trae la cabecera de un registro de esquemas")
+        }
+        "NOT_UTF8" => v.t("It is not UTF-8 text", "No es texto UTF-8"),
+        "NOT_JSON" => v.t("It is not JSON", "No es JSON"),
+        "JSON_IN_STRING" => v.t("Its JSON is wrapped in a string", "Su JSON viene dentro de una cadena"),
+        "NOT_AN_OBJECT" => v.t("It is not a JSON object", "No es un objeto JSON"),
+        "REPEATED_FIELD" => v.t("It has a field twice", "Trae un campo repetido"),
+        "INVALID_ID" => v.t("An id is missing or unusable", "Falta un id o no es válido"),
+        "REQUEST_ID_REUSED" => v.t("Its request id was used before", "Su id de solicitud ya se había usado"),
+        "UNKNOWN_STATUS" => v.t("Its status is not known", "Su estado es desconocido"),
+        "UNKNOWN_MESSAGE_ID" => v.t("It answers no command of ours", "No responde a ningún comando nuestro"),
+        _ => return None,
+    })
+}
+
+/// The names of the filters, by their parameters.
+pub fn filter(v: &Visit, name: &str) -> &'static str {
+    match name {
+        "state" => v.t("State", "Estado"),
+        "productId" => v.t("Product", "Producto"),
+        "requestId" => v.t("Request", "Solicitud"),
+        "correlationId" => v.t("Correlation id", "Id de correlación"),
+        "batch" => v.t("Batch", "Lote"),
+        "errorCode" => v.t("Error code", "Código de error"),
+        "field" => v.t("Field", "Campo"),
+        "from" => v.t("Created from", "Creada desde"),
+        _ => v.t("Created before", "Creada antes de"),
+    }
+}

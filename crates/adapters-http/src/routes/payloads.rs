@@ -1,0 +1,72 @@
+//! A transaction's payloads: those that it has had, and one that an operator is thinking of.
+
+use actix_web::{
+    HttpRequest, HttpResponse,
+    web::{self, Data, Path, Payload},
+};
+use application::Review;
+use domain::Json;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::transactions::{self, Named};
+use crate::{
+    Api, body,
+    problem::{Code, Problem},
+    views::{Changes, Verbatim, Violation},
+};
+
+/// Read one revision of the payload, byte for byte as Power Street gets it
+#[utoipa::path(
+    get, path = "/api/v1/transactions/{id}/revisions/{revision}", operation_id = "getRevision",
+    params(Named, ("revision" = u32, Path, description = "Revision 1 is SPPD's")),
+    responses(
+        (status = 200, description = "The payload", body = Verbatim),
+        (status = 404, description = "No such transaction or revision"),
+    ),
+)]
+pub async fn show(api: Data<Api>, path: Path<(String, String)>) -> Result<HttpResponse, Problem> {
+    let ((id, revision), missing) = (path.into_inner(), || Code::NotFound.because("no such revision"));
+    let sequence = transactions::find(&api, &id).await?.summary.transaction.sequence();
+    let mut contents = api.queries.contents(vec![(sequence, revision.parse().map_err(|_| missing())?)]).await?;
+    Ok(HttpResponse::Ok().json(contents.remove(&sequence).and_then(|content| content.payload).ok_or_else(missing)?))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Proposal {
+    #[schema(value_type = Object)]
+    payload: Json,
+}
+
+/// See what a correction would do, without making it
+#[utoipa::path(
+    post, path = "/api/v1/transactions/{id}/corrections/preview", operation_id = "previewCorrection",
+    params(Named), request_body = Proposal,
+    responses(
+        (status = 200, description = "How it differs from the current revision", body = CorrectionPreview),
+        (status = 404, description = "No such transaction"),
+    ),
+)]
+pub async fn preview(
+    api: Data<Api>,
+    path: Path<Named>,
+    request: HttpRequest,
+    body: Payload,
+) -> Result<web::Json<CorrectionPreview>, Problem> {
+    let Proposal { payload } = body::parse(&body::read(&request, body, api.max_payload_body_bytes()).await?)?;
+    let Review { violations, changes, patch, .. } =
+        api.operations.review(transactions::parse_id(&path.id)?, &payload).await?;
+    let violations = violations.iter().map(Violation::from).collect();
+    Ok(web::Json(CorrectionPreview { violations, changes: changes.into(), patch }))
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct CorrectionPreview {
+    violations: Vec<Violation>,
+    #[serde(flatten)]
+    changes: Changes,
+    /// Makes the same changes, in a repair, wherever the old values are the same. Null for none, or more than 50.
+    #[schema(value_type = Option<Vec<Object>>)]
+    patch: Option<domain::Patch>,
+}

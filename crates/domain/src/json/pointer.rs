@@ -1,0 +1,56 @@
+//! RFC 6901.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// The default one points at the whole value.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Pointer(String);
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0:?} is not a JSON Pointer, such as \"/unit\"")]
+pub struct PointerError(String);
+
+impl Pointer {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn join(&self, name: &str) -> Self {
+        Self(format!("{self}/{}", name.replace('~', "~0").replace('/', "~1")))
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = String> {
+        self.0.split('/').skip(1).map(unescape)
+    }
+
+    /// The parent, and the name within it.
+    pub(super) fn split_last(&self) -> Option<(Self, String)> {
+        self.0.rsplit_once('/').map(|(parent, name)| (Self(parent.to_owned()), unescape(name)))
+    }
+
+    pub(super) fn is_inside(&self, other: &Self) -> bool {
+        self.0.strip_prefix(&other.0).is_some_and(|rest| rest.starts_with('/'))
+    }
+}
+
+fn unescape(name: &str) -> String {
+    name.replace("~1", "/").replace("~0", "~")
+}
+
+impl TryFrom<String> for Pointer {
+    type Error = PointerError;
+
+    fn try_from(text: String) -> Result<Self, PointerError> {
+        let is_escaped = text.split('~').skip(1).all(|rest| rest.starts_with(['0', '1']));
+        if is_escaped && (text.is_empty() || text.starts_with('/')) { Ok(Self(text)) } else { Err(PointerError(text)) }
+    }
+}
+
+impl fmt::Display for Pointer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

@@ -1,0 +1,99 @@
+//! A repair's pace, and what stops it.
+
+use jiff::Timestamp;
+use sppd_sync_domain::{RepairState::*, *};
+
+use crate::run::*;
+
+struct Mending {
+    repair: Repair,
+    applied: Vec<Item>,
+}
+
+fn stamp(by: &str) -> Stamp {
+    Stamp { by: by.into(), at: Timestamp::UNIX_EPOCH }
+}
+
+impl Mending {
+    fn started(selected: u32, trial: u32) -> Self {
+        let course = Course::new(selected, trial, stamp("ana"));
+        let mut repair = Repair { id: 1, remedy: Remedy::Retry, reason: signature().reason, course };
+        assert_eq!(repair.course.room(), 0);
+        repair.course.start(None, stamp("bea"));
+        Self { repair, applied: Vec::new() }
+    }
+
+    fn take(&mut self, result: Result<(), Why>) {
+        let number = self.repair.course.next_number();
+        let mut item = Item { repair: 1, number, sequence: 1, transitions: 5, state: ItemState::Untouched, why: None };
+        self.repair.course.take(&mut item, result, Timestamp::UNIX_EPOCH);
+        self.applied.extend((item.state == ItemState::Applied).then_some(item));
+    }
+
+    /// Takes as many as there is room for, and then lets the oldest reach `state`.
+    fn resolve(&mut self, state: State) -> Item {
+        (0..self.repair.course.room()).for_each(|_| self.take(Ok(())));
+        let mut item = self.applied.remove(0);
+        let history = Run::in_state(state).history;
+        let since_parking = history.iter().position(|entry| entry.row.to.is_parked() && state == State::Discarded);
+        self.repair.resolve(&mut item, &history[since_parking.map_or(0, |index| index + 1)..]);
+        item
+    }
+
+    fn repeat(&mut self, times: usize, state: State) -> RepairState {
+        (0..times).for_each(|_| drop(self.resolve(state)));
+        self.repair.course.state
+    }
+}
+
+#[test]
+fn it_keeps_from_20_to_100_items_unresolved_and_is_done_with_the_last_result() {
+    let mut mending = Mending::started(500, 0);
+    assert_eq!((mending.repair.course.room(), mending.repair.signature().operator.as_str()), (20, "bea"));
+    let unresolved: Vec<_> =
+        (0..499).map(|_| (mending.resolve(State::CompletedSuccess), mending.applied.len() + 1).1).collect();
+    assert_eq!((unresolved[1], unresolved.iter().max(), mending.repair.course.state), (21, Some(&100), Running));
+    assert_eq!(mending.repeat(1, State::CompletedSuccess), Done);
+    assert_eq!(Mending::started(0, 3).repair.course.state, Done);
+}
+
+#[test]
+fn twenty_failures_in_a_row_stop_it_for_good() {
+    let mut mending = Mending::started(500, 0);
+    mending.repeat(19, State::MaxRetriesReached);
+    mending.repeat(1, State::CompletedSuccess);
+    assert_eq!(mending.repeat(19, State::MaxRetriesReached), Running);
+    assert_eq!(mending.resolve(State::MaxRetriesReached).why.unwrap().code, "NO");
+
+    mending.repair.course.start(None, stamp("bea"));
+    mending.repair.course.cancel(stamp("bea"));
+    assert_eq!(mending.repeat(20, State::CompletedSuccess), Stopped);
+    let Course { counts, failed_trial, .. } = mending.repair.course;
+    assert_eq!(
+        (counts, failed_trial),
+        (RepairCounts { selected: 500, applied: 60, skipped: 0, succeeded: 21, failed: 39 }, false)
+    );
+}
+
+#[test]
+fn a_trial_needs_its_number_of_successes_and_bears_no_failure() {
+    let mut mending = Mending::started(500, 3);
+    mending.take(Err(Why::new("CHANGED", "")));
+    assert_eq!(mending.resolve(State::Discarded).state, ItemState::Failed);
+    assert_eq!((mending.repeat(2, State::CompletedSuccess), mending.repair.course.counts.applied), (Running, 4));
+    assert_eq!(mending.repair.course.room(), 0);
+
+    let mut passed = Mending { repair: mending.repair.clone(), applied: mending.applied.clone() };
+    assert_eq!((mending.repeat(1, State::MaxRetriesReached), mending.repair.course.failed_trial), (Stopped, true));
+    passed.repeat(1, State::CompletedSuccess);
+    assert_eq!((passed.repair.course.room(), passed.repeat(1, State::MaxRetriesReached)), (23, Running));
+}
+
+#[test]
+fn an_item_that_is_still_being_retried_has_no_result() {
+    let mut mending = Mending::started(1, 0);
+    assert_eq!(
+        (mending.resolve(State::PendingRetryPublish).state, mending.repair.course.state),
+        (ItemState::Applied, Running)
+    );
+}
