@@ -61,9 +61,11 @@ export function startEditor() {
     reviewIn(0);
   });
 
-  // After a reload, a browser may put back what was being typed.
-  if (text.value === text.defaultValue) obeyVerdict();
-  else reviewIn(0);
+  addEventListener("beforeunload", (event) => {
+    if (text.value !== text.defaultValue && !form.hasAttribute("aria-busy")) event.preventDefault();
+  });
+
+  obeyVerdict();
   const field = panel.querySelector(".selector");
   if (field instanceof HTMLElement) select(field);
 }

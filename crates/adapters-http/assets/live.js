@@ -17,6 +17,8 @@ function morph(old, fresh) {
   if (!(old instanceof Element && fresh instanceof Element) || old.tagName !== fresh.tagName || old.id !== fresh.id) {
     return old.replaceWith(fresh);
   }
+  // A link that has the focus must not come to lead elsewhere.
+  if (old.getAttribute("href") !== fresh.getAttribute("href")) return old.replaceWith(fresh);
   if (old.matches(".problem")) return;
   if (old instanceof HTMLDetailsElement) fresh.toggleAttribute("open", old.open);
   for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);

@@ -81,9 +81,7 @@ impl Search {
 
     /// Pasted ids come with stray spaces. Those are dropped, unless the ids really have them.
     pub async fn tidied(self, api: &Api) -> Result<Self, Problem> {
-        let trimmed =
-            self.map(|text| text.trim_matches(|c: char| c.is_whitespace() || c == '\u{200b}' || c == '\u{feff}'));
-        let written = self.map(|text| text);
+        let (trimmed, written) = (self.map(unpadded), self.map(|text| text));
         if let Some(filter) = written.filter().ok().filter(|_| trimmed != written)
             && !api.queries.transactions(filter, Page { after: None, limit: 1 }).await?.is_empty()
         {
@@ -110,6 +108,10 @@ impl Search {
         }
         all
     }
+}
+
+pub fn unpadded(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || c == '\u{200b}' || c == '\u{feff}')
 }
 
 /// So that a failure group's `errorCode` and `field` can be used as they come.

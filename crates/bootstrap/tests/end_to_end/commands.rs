@@ -11,7 +11,7 @@ use crate::world::*;
 /// Runs the indented lines that the demo printed, and waits for SPPD to hear of the correction.
 fn follow_the_guide(demo: &mut Process) {
     let guide = demo.await_output("Ctrl-C stops the demo");
-    let (summary, advice) = guide.split_once("In another terminal").unwrap();
+    let (summary, advice) = guide.split_once("in another terminal").unwrap();
     assert!(summary.contains("2  MAX_RETRIES_REACHED (UNKNOWN_UNIT)"), "{summary}");
     let script: Vec<_> = advice.lines().filter(|line| line.starts_with("  ")).collect();
     let run = Command::new("sh").args(["-ec", &script.join("\n")]).env("no_proxy", "*").output().unwrap();

@@ -47,7 +47,8 @@ fn an_operator_sees_one_park_corrects_it_and_repairs_its_group_with_a_trial() {
     assert!(sent.replace(r#""brand":"Own","#, "").contains(&payload_with("PZA")), "{sent}");
 
     browser.click("#apply-to-all");
-    browser.click(".leave-out[href$='brand']");
+    browser.click(".repeat[href$='brand']");
+    browser.click(".leave-out[href$='unit']");
     browser.fill("#plan:not(:has(.leave-out)) [name=reason]", &format!("The same for all{ENTER}"));
     browser.await_text("#preview tbody", r#""pza" 30 Changed and sent: 30"#);
     browser.await_text("#preview tbody", r#""kgs" 2 Skipped"#);
@@ -74,6 +75,15 @@ fn a_conflict_explains_itself_and_keeps_the_text() {
     let replica = world.start();
     world.park(&replica, &["pza"]);
     let browser = Browser::signed_in(&world, &replica, OPERATOR, "en");
+    browser.open(&format!("/transactions/{}/edit", id_of(&replica, "r0")));
+    browser.press("forgotten");
+    browser.await_text("#review", "forgotten");
+    browser.open("/audit");
+    browser.evaluate("history.back()");
+    browser.await_text("#review", "/unit");
+    // Either the page comes back whole, or it begins afresh. Its text and its review never disagree.
+    let disagree = "editor.payload.value.includes('forgotten') !== review.innerText.includes('forgotten')";
+    assert_eq!(browser.evaluate(disagree), false);
     browser.open(&format!("/transactions/{}/edit", id_of(&replica, "r0")));
     browser.press("much too long");
     browser.await_text("#violations", "/unit");
@@ -122,6 +132,10 @@ fn an_operator_pauses_finds_by_a_pasted_id_and_cancels_a_repair() {
     assert_eq!(browser.evaluate("location.search"), "?productId=+p7+&from=2020-01-01T18%3A00%3A00Z");
     browser.click(".needs-selection");
     browser.await_text("#plan", "Those that you ticked: 1");
+    browser.open("/search?productId=p7");
+    browser.evaluate("document.querySelector('#results [type=checkbox]').focus()");
+    browser.press(ENTER);
+    browser.await_text("main", "no transaction is ticked");
 
     browser.open("/attention");
     browser.click("#groups [href^='/repairs/new']");
@@ -131,6 +145,7 @@ fn an_operator_pauses_finds_by_a_pasted_id_and_cancels_a_repair() {
     browser.click("#cancel button");
     browser.await_text("#standing", "ana cancelled it");
     browser.await_text("#items .tabs", "Untouched: 10");
+    browser.await_text("[href^='/repairs/new']", "Repair the rest");
 
     world.postgres.halt();
     browser.await_text("#status", "PostgreSQL has been unavailable since");

@@ -170,6 +170,8 @@ fn groups_are_by_code_and_field_and_a_discard_by_ids_frees_the_product() {
         json!([["UNKNOWN_UNIT", "/unit", 3, "Unidad no válida"], ["BUSY", null, 1, null]])
     );
     assert_eq!(groups[1]["exampleId"], busy["id"]);
+    let padded = replica.post("/repairs", r#"{"action":"RETRY","filter":{"field":" /unit "},"reason":"r"}"#);
+    assert_eq!(padded["counts"]["selected"], 3);
     let without_field = replica.post("/repairs", r#"{"action":"RETRY","filter":{"field":null},"reason":"r"}"#);
     assert_eq!((&without_field["counts"]["selected"], replica.list("/transactions?field=/unit").len()), (&json!(1), 3));
 
@@ -195,6 +197,7 @@ fn a_bad_plan_is_refused_with_its_cause() {
         (json!({ "action": "RETRY", "filter": {}, "ids": [] }), "either filter or ids"),
         (json!({ "action": "DISCARD", "filter": { "errorcode": "X" } }), "errorcode"),
         (json!({ "action": "DISCARD", "filter": { "batch": "" } }), "filter.batch is empty"),
+        (json!({ "action": "DISCARD", "filter": { "errorCode": " \u{200b}" } }), "filter.errorCode is empty"),
         (json!({ "action": "DISCARD", "filter": { "errorCode": null } }), "filter.errorCode is null"),
         (json!({ "action": "DISCARD", "filter": { "state": "PENDING_PUBLISH" } }), "filter.state"),
         (json!({ "action": "DISCARD", "ids": ["SKU-1"] }), "\"SKU-1\" is not a transaction's id"),

@@ -26,7 +26,8 @@ pub async fn show(v: &Visit) -> Result<Page, Problem> {
     let text = parts::readable(payload);
     let body = html! {
         div.banner.bad { (parts::failure(v, failure)) }
-        form #editor .columns data-api={ "/api/v1" (path) "/corrections" } data-then=(path)
+        // Text that the browser put back after Back or a reload would be saved under an ETag that it was not based on.
+        form #editor .columns autocomplete="off" data-api={ "/api/v1" (path) "/corrections" } data-then=(path)
             data-etag=(etag::of(transaction)) data-review={ (path) "/review" } data-seen=(transaction.transitions)
         {
             div.card {

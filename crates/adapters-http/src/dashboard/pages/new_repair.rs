@@ -1,6 +1,6 @@
 //! Planning a repair: of the transactions that match a filter, or of those that were ticked.
 
-use domain::{Cause, Changes, Entry, Json, Patch, RepairAction, State, Transaction};
+use domain::{Cause, Change, Changes, Json, Patch, RepairAction, State, Transaction};
 
 use super::prelude::*;
 use crate::{
@@ -22,10 +22,14 @@ pub async fn show(v: &Visit) -> Result<Page, Problem> {
     }
     let mut pairs: Vec<(String, String)> = decode(v.request.query_string())?;
     let mut take = |wanted| -> Vec<_> { pairs.extract_if(.., |(name, _)| name == wanted).map(|pair| pair.1).collect() };
-    let (ids, like, left_out) = (take("id"), take("like").pop(), take("without"));
+    let (ids, like, chosen) = (take("id"), take("like").pop(), take("with"));
+    // Enter submits the list's form even if nothing is ticked, and no filter would then mean everything.
+    if take("ticked").pop().is_some() && ids.is_empty() {
+        return Err(Code::BadRequest.because("no transaction is ticked"));
+    }
     let search: Search = decode(&serde_urlencoded::to_string(pairs).expect("they are text"))?;
     let remedy = match like {
-        Some(id) => from_a_fix(v, id, &left_out).await?,
+        Some(id) => from_a_fix(v, &search, id, chosen).await?,
         None => from_scratch(v),
     };
     let body = html! {
@@ -88,13 +92,26 @@ fn from_scratch(v: &Visit) -> Markup {
     }
 }
 
-async fn from_a_fix(v: &Visit, id: String, left_out: &[String]) -> Result<Markup, Problem> {
-    let (before, after) = &payloads_around_fix(v, &id).await?;
+/// Until the operator has `chosen`, it repeats only the changes to the field at fault, if there are any.
+async fn from_a_fix(v: &Visit, search: &Search, id: String, mut chosen: Vec<String>) -> Result<Markup, Problem> {
+    let (before, after) = &payloads_around_fixes(v, &id).await?;
+    let changes = Changes::between(before, after).shown;
+    if chosen.is_empty() {
+        let paths = changes.iter().map(|change| change.path.clone());
+        let at_fault = format!("/{}/", search.field.as_deref().unwrap_or_default().trim_start_matches('/'));
+        let (named, others): (Vec<_>, _) = paths.partition(|path| format!("{path}/").starts_with(&at_fault));
+        chosen = if named.is_empty() { others } else { named };
+    }
+    let toggle = |path: &String| {
+        let toggled = chosen.iter().filter(|each| *each != path).chain((!chosen.contains(path)).then_some(path));
+        let with: String = toggled.map(|path| format!("&with={}", links::encode(path))).collect();
+        format!("{}&like={}{with}", links::new_repair(search), links::encode(&id))
+    };
+    let left_out: Vec<_> =
+        changes.iter().map(|change| change.path.clone()).filter(|path| !chosen.contains(path)).collect();
     let patch = Patch::between(before, after)
         .map_err(|fault| Code::BadRequest.because(format!("the fix cannot be repeated: its {fault}")))?;
-    let patch = patch.without_paths(left_out).ok_or(Code::BadRequest.because("every change is left out"))?;
-    let mut changes = Changes::between(before, after).shown;
-    changes.retain(|change| !left_out.contains(&change.path));
+    let patch = patch.without_paths(&left_out).ok_or(Code::BadRequest.because("every change is left out"))?;
     let choices = [
         (
             Some(patch.clone()),
@@ -110,17 +127,18 @@ async fn from_a_fix(v: &Visit, id: String, left_out: &[String]) -> Result<Markup
             ),
         ),
     ];
+    let shown = |change: &Change| parts::changes(v, &Changes { shown: vec![change.clone()], total: 1 });
     Ok(html! {
         h2 { (v.t("The change", "El cambio")) }
-        @for change in &changes {
+        @for change in changes.iter().filter(|change| chosen.contains(&change.path)) {
             div.heading {
-                (parts::changes(v, &Changes { shown: vec![change.clone()], total: 1 }))
-                @if changes.len() > 1 {
-                    a.leave-out href={ "?" (v.request.query_string()) "&without=" (links::encode(&change.path)) } {
-                        (v.t("Leave this out", "No repetir este"))
-                    }
-                }
+                (shown(change))
+                @if chosen.len() > 1 { a.leave-out href=(toggle(&change.path)) { (v.t("Leave this out", "No repetir este")) } }
             }
+        }
+        @if !left_out.is_empty() { h3 { (v.t("Not repeated", "No se repite")) } }
+        @for change in changes.iter().filter(|change| left_out.contains(&change.path)) {
+            div.heading { (shown(change)) a.repeat href=(toggle(&change.path)) { (v.t("Repeat this too", "Repetir este también")) } }
         }
         input type="hidden" name="action" value=(RepairAction::Patch);
         fieldset {
@@ -136,7 +154,8 @@ async fn from_a_fix(v: &Visit, id: String, left_out: &[String]) -> Result<Markup
     })
 }
 
-async fn payloads_around_fix(v: &Visit, id: &str) -> Result<(Json, Json), Problem> {
+/// From before the first fix, since the others have had none of them.
+async fn payloads_around_fixes(v: &Visit, id: &str) -> Result<(Json, Json), Problem> {
     let transaction = find(&v.api, id).await?.summary.transaction;
     let (entries, sequence) = (timeline::latest(v, &transaction).await?, transaction.sequence());
     let missing = || Code::NotFound.because("the transaction has no correction");
@@ -144,21 +163,24 @@ async fn payloads_around_fix(v: &Visit, id: &str) -> Result<(Json, Json), Proble
         let content = v.api.queries.contents(vec![(sequence, revision)]).await?.remove(&sequence);
         content.and_then(|content| content.payload).ok_or_else(missing)
     };
-    let (fix, _) = latest_fix(&entries).ok_or_else(missing)?;
-    Ok((payload(fix.revision - 1).await?, payload(fix.revision).await?))
+    let (first, _) = entries.iter().find(|moment| is_fix(moment)).ok_or_else(missing)?;
+    Ok((payload(first.revision - 1).await?, payload(transaction.revision).await?))
 }
 
-/// The latest change that an operator made by hand, and the cause that it answered.
-fn latest_fix(entries: &[Moment]) -> Option<(&Entry, Cause)> {
-    let index = entries.iter().rposition(|(entry, changes)| changes.is_some() && entry.detail.repair.is_none())?;
-    let failure = entries[..index].iter().rev().find_map(|(entry, _)| entry.detail.error.as_ref())?;
-    Some((&entries[index].0, failure.cause()))
+/// A change that an operator made by hand.
+fn is_fix((entry, changes): &Moment) -> bool {
+    changes.is_some() && entry.detail.repair.is_none()
 }
 
-/// Leads here from a corrected transaction, unless the fix was refused in turn or given up.
+fn cause_of_latest_fix(entries: &[Moment]) -> Option<Cause> {
+    let before = &entries[..entries.iter().rposition(is_fix)?];
+    before.iter().rev().find_map(|(entry, _)| Some(entry.detail.error.as_ref()?.cause()))
+}
+
+/// Leads here from a transaction whose fix Power Street has accepted.
 pub async fn offer(v: &Visit, transaction: &Transaction, entries: &[Moment]) -> Result<Markup, Problem> {
-    let is_sound = v.may_act() && !transaction.state.is_parked() && transaction.state != State::Discarded;
-    let Some((_, cause)) = latest_fix(entries).filter(|_| is_sound) else { return Ok(html! {}) };
+    let is_sound = v.may_act() && transaction.state == State::CompletedSuccessCorrected;
+    let Some(cause) = cause_of_latest_fix(entries).filter(|_| is_sound) else { return Ok(html! {}) };
     let plan = format!("{}&like={}", links::new_repair(&Search::for_cause(&cause)), transaction.id());
     let others = v.api.queries.parked_for(cause).await?;
     let text = say!(

@@ -12,8 +12,8 @@ pub async fn show(v: &Visit) -> Result<Page, Problem> {
     let record = find(&v.api, v.id()).await?;
     let Repair { id, remedy, reason, course } = &record.repair;
     let search = record.filter.as_ref().and_then(|filter| serde_json::from_str::<Search>(filter.as_str()).ok());
-    let selection = match search {
-        Some(search) => parts::filters(v, &search),
+    let selection = match &search {
+        Some(search) => parts::filters(v, search),
         None => html! { (v.t("A list of ids", "Una lista de id")) },
     };
     let stamp = |Stamp { by, at }: &Stamp| html! { (by) ", " (time(*at)) };
@@ -41,6 +41,8 @@ pub async fn show(v: &Visit) -> Result<Page, Problem> {
             form #cancel data-api={ "/api/v1/repairs/" (id) "/cancel" } {
                 button { (v.t("Cancel the repair", "Cancelar la reparación")) }
             }
+        } @else if let Some(search) = search.filter(|_| v.may_act() && course.counts.succeeded < course.counts.selected) {
+            a.button href=(links::new_repair(&search)) { (v.t("Repair the rest…", "Reparar las demás…")) }
         }
     };
     let title =

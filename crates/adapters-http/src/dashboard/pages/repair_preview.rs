@@ -72,10 +72,11 @@ fn outcomes(v: &Visit, Effects { changed, unchanged, unfit, invalid }: Effects) 
     }
 }
 
-/// It makes another preview, so that the operator sees what would be overwritten.
+/// It makes another preview, so that the operator sees what would be overwritten. With several paths it is not offered,
+/// since a misfit then usually means that one of them was about a single product.
 fn widen(v: &Visit, RepairRecord { repair, filter, .. }: &RepairRecord, patch: &Patch) -> Markup {
     html! {
-        @if let Some((filter, patch)) = filter.as_ref().zip(patch.without_tests()) {
+        @if let Some((filter, patch)) = filter.as_ref().zip(patch.without_tests()).filter(|_| patch.paths().len() == 1) {
             form #widen data-api="/api/v1/repairs" data-then="/repairs/{id}" {
                 input type="hidden" name="action" value=(RepairAction::Patch);
                 input type="hidden" name="reason" value=(repair.reason.as_str());

@@ -9,10 +9,9 @@ pub async fn show(v: &Visit) -> Result<Page, Problem> {
     let (search, page) = (search.tidied(&v.api).await?, paging.page()?);
     let (results, actions) = match search.filter() {
         Ok(filter) => {
-            let is_parked = filter.state.is_some_and(State::is_parked);
             let found = v.api.queries.transactions(filter, page).await?;
             let list = List::new(found, page, |each| each.transaction.sequence());
-            (results(v, &search, &list, is_parked), parts::export(v, &format!("/transactions?{}", search.to_query())))
+            (results(v, &search, &list), parts::export(v, &format!("/transactions?{}", search.to_query())))
         }
         Err(problem) => {
             (html! { p.banner.bad { (forms::explain(v, problem.code)) " " span lang="en" { (problem) } } }, html! {})
@@ -64,10 +63,11 @@ fn form(v: &Visit, search: &Search) -> Markup {
     }
 }
 
-fn results(v: &Visit, search: &Search, list: &List<application::ports::Summary>, is_parked: bool) -> Markup {
+fn results(v: &Visit, search: &Search, list: &List<application::ports::Summary>) -> Markup {
     let may_repair = v.may_act() && list.items.iter().any(|each| each.transaction.state.is_parked());
     html! {
         form #results .card action="/repairs/new" {
+            input type="hidden" name="ticked" value="only";
             @if list.items.is_empty() {
                 (parts::empty(v.t(
                     "No transaction matches. An id must be given whole.",
@@ -80,8 +80,6 @@ fn results(v: &Visit, search: &Search, list: &List<application::ports::Summary>,
                 div.actions {
                     @if may_repair {
                         button.needs-selection { (v.t("Repair the ticked ones…", "Reparar las marcadas…")) }
-                    }
-                    @if may_repair && is_parked {
                         a.button href=(links::new_repair(search)) {
                             (v.t("Repair all that match…", "Reparar todas las que coinciden…"))
                         }

@@ -31,7 +31,7 @@ use crate::{
 )]
 pub async fn create(attempt: Attempt) -> Result<HttpResponse, Problem> {
     let create = async |api: &Api, operator: Operator, plan: Plan| {
-        let (request, signature) = (plan.request()?, operator.sign(plan.reason)?);
+        let (request, signature) = (plan.request(api).await?, operator.sign(plan.reason)?);
         let record = api.operations.plan_repair(request, signature).await?;
         let location = format!("/api/v1/repairs/{}", record.repair.id);
         Ok(HttpResponse::Created().insert_header((LOCATION, location)).json(Repair::from(record)))

@@ -7,10 +7,10 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use crate::{
-    export,
+    Api, export,
     paging::one_of,
     problem::{Code, Problem},
-    search::Search,
+    search::{Search, unpadded},
     views,
 };
 
@@ -41,10 +41,10 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn request(&self) -> Result<RepairRequest, Problem> {
+    pub async fn request(&self, api: &Api) -> Result<RepairRequest, Problem> {
         let wording = self.filter.as_ref().map(export::row);
         let trial = check_trial(self.trial.unwrap_or(0))?;
-        Ok(RepairRequest { remedy: self.remedy()?, filter: self.selection()?, wording, trial })
+        Ok(RepairRequest { remedy: self.remedy()?, filter: self.selection(api).await?, wording, trial })
     }
 
     fn remedy(&self) -> Result<Remedy, Problem> {
@@ -58,19 +58,22 @@ impl Plan {
         }
     }
 
-    fn selection(&self) -> Result<Filter, Problem> {
+    async fn selection(&self, api: &Api) -> Result<Filter, Problem> {
         match (&self.filter, &self.ids) {
             (Some(fields), None) => {
                 // In a list, a blank filter is left out. Here that would select far more than was meant.
                 for (name, value) in fields {
-                    if value == "" || (value.is_null() && name != "field") {
+                    if value.as_str().is_some_and(|text| unpadded(text).is_empty())
+                        || (value.is_null() && name != "field")
+                    {
                         return Err(bad(format!(
                             "filter.{name} is {}",
                             if value.is_null() { "null" } else { "empty" }
                         )));
                     }
                 }
-                let filter = Search::deserialize(fields).map_err(|error| bad(format!("filter: {error}")))?.filter()?;
+                let search = Search::deserialize(fields).map_err(|error| bad(format!("filter: {error}")))?;
+                let filter = search.tidied(api).await?.filter()?;
                 let is_parked = filter.state.is_none_or(State::is_parked);
                 if is_parked { Ok(filter) } else { Err(bad("filter.state can only be MAX_RETRIES_REACHED")) }
             }
