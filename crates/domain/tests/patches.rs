@@ -126,6 +126,42 @@ fn differences_are_of_values_and_digits_and_are_bounded() {
 }
 
 #[test]
+fn a_patch_names_its_paths_and_can_do_without_some() {
+    let patch = Patch::between(&json(r#"{"a":1,"b":1}"#), &json(r#"{"a":2}"#)).unwrap();
+    let paths = |patch: &Patch| patch.paths().iter().map(ToString::to_string).collect::<Vec<_>>();
+    assert_eq!(paths(&patch), ["/a", "/b"]);
+    assert_eq!(paths(&patch.without_paths(&["/a".into()]).unwrap()), ["/b"]);
+    assert_eq!(patch.without_paths(&["/a".into(), "/b".into()]), None);
+    assert_eq!(patch.without_tests().unwrap().without_tests(), None);
+}
+
+#[test]
+fn nesting_is_followed_only_to_the_limit() {
+    let nested = |depth: usize, value| format!("{}{value}{}", "[".repeat(depth), "]".repeat(depth));
+    let adding = |depth| Patch::parse(&format!(r#"[{{"op":"add","path":"/a","value":{}}}]"#, nested(depth, 1)));
+    assert_eq!([64, 65].map(|depth| adding(depth).is_ok()), [true, false]);
+    assert_eq!(Changes::between(&json(&nested(70, 1)), &json(&nested(70, 2))).shown[0].path, "/0".repeat(64));
+}
+
+#[test]
+fn a_patched_payload_may_reach_the_limit() {
+    let patch = Patch::parse(r#"[{"op":"add","path":"/a","value":1}]"#).unwrap();
+    assert_eq!([7, 6].map(|limit| patch.apply(&json("{}"), limit).err()), [None, Some(Misfit::TooLarge(6))]);
+}
+
+#[test]
+fn a_text_is_measured_and_searched_outside_its_strings() {
+    let (text, at) = (r#"{"a:[":[{"b":[]}],"c":[1]}"#, |path: &str| Pointer::try_from(path.to_owned()).unwrap());
+    let whole = json(text);
+    assert_eq!((whole.depth(), whole.members(), whole.is_object(), json("[]").is_object()), (4, 3, true, false));
+    assert_eq!((whole.get(&at("/c/0")), whole.get(&at("/d"))), (Some(json("1")), None));
+    assert_eq!(&text[whole.locate(&at("/c")).unwrap()], "[1]");
+    assert_ne!(json("1.0"), json("1"));
+    let kinds = ["{}", "[]", r#""""#, "true", "false", "null", "-1"].map(|text| json(text).kind());
+    assert_eq!(kinds, ["an object", "an array", "a string", "a boolean", "a boolean", "null", "a number"]);
+}
+
+#[test]
 fn indenting_changes_only_whitespace() {
     let expected = "{\n  \"a\": [\n    1.10,\n    {}\n  ],\n  \"b, \\\"{\": []\n}";
     assert_eq!(json(r#"{"a" :[1.10,{ }],"b, \"{":[]}"#).indented().as_str(), expected);
@@ -139,8 +175,61 @@ fn value() -> impl Strategy<Value = Value> {
     })
 }
 
+fn pointer() -> impl Strategy<Value = String> {
+    "(/(a|0|1|-|~0|~1|\"|)){0,2}"
+}
+
+fn operation() -> impl Strategy<Value = Value> {
+    ("add|remove|replace|move|copy|test", pointer(), pointer(), value())
+        .prop_map(|(op, path, from, value)| serde_json::json!({ "op": op, "path": path, "from": from, "value": value }))
+}
+
+/// RFC 6902 on a tree, which is simple enough to trust. `None` if the operation does not apply.
+fn by_the_rfc(mut tree: Value, operation: &Value) -> Option<Value> {
+    let [op, path, from] = ["op", "path", "from"].map(|field| operation[field].as_str().unwrap());
+    // Puts a value at a place, or with none, takes out the one that is there.
+    let edit = |tree: &mut Value, path: &str, value: Option<Value>| {
+        let Some((parent, name)) = path.rsplit_once('/') else { return value.map(|value| *tree = value) };
+        let name = name.replace("~1", "/").replace("~0", "~");
+        match (tree.pointer_mut(parent)?, value) {
+            (Value::Object(members), Some(value)) => drop(members.insert(name, value)),
+            (Value::Object(members), None) => drop(members.remove(&name)?),
+            (Value::Array(items), Some(value)) if name == "-" => items.push(value),
+            (Value::Array(items), Some(value)) => {
+                items.insert(name.parse().ok().filter(|&at| at <= items.len())?, value)
+            }
+            (Value::Array(items), None) => drop(items.remove(name.parse().ok().filter(|&at| at < items.len())?)),
+            _ => return None,
+        }
+        Some(())
+    };
+    let (value, source) = (operation["value"].clone(), tree.pointer(from).cloned());
+    match op {
+        "add" => edit(&mut tree, path, Some(value)),
+        "remove" => edit(&mut tree, path, None),
+        "replace" => tree.pointer_mut(path).map(|old| *old = value),
+        "copy" => edit(&mut tree, path, Some(source?)),
+        "move" if from == path => source.map(drop),
+        "move" if path.starts_with(&format!("{from}/")) => None,
+        "move" => edit(&mut tree, from, None).and_then(|()| edit(&mut tree, path, source)),
+        _ => (tree.pointer(path) == Some(&value)).then_some(()),
+    }
+    .map(|()| tree)
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_patch_does_to_the_text_what_the_rfc_does_to_a_tree(
+        before in value(),
+        operations in prop::collection::vec(operation(), 1..3),
+    ) {
+        let (text, patch) = (json(&before.to_string()).indented(), Patch::parse(&Value::from(&*operations).to_string()));
+        let patched = patch.ok().and_then(|patch| patch.apply(&text, usize::MAX).ok());
+        let patched = patched.map(|patched| serde_json::from_str::<Value>(patched.as_str()).unwrap());
+        prop_assert_eq!(patched, operations.iter().try_fold(before, by_the_rfc));
+    }
 
     #[test]
     fn the_patch_between_two_values_turns_one_into_the_other(before in value(), after in value()) {

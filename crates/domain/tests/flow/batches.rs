@@ -1,9 +1,9 @@
 //! A batch's rate and estimated finish.
 
 use jiff::Timestamp;
-use sppd_sync_domain::{Flow, Progress, State::*};
+use sppd_sync_domain::{Flow, Priority, Progress, State::*};
 
-use crate::street::seconds;
+use crate::street::{Street, busy, seconds};
 
 fn at(second: u64) -> Timestamp {
     Timestamp::UNIX_EPOCH + seconds(second)
@@ -32,4 +32,18 @@ fn the_estimate_follows_the_recent_rate_and_ignores_discards_and_stalls() {
     assert_eq!(progress.estimated_finish(&Flow::default(), at(4446)), Some(at(4451)));
     complete(&mut progress, 100, 4446..=4450);
     assert_eq!((progress.rate(at(9999)), progress.estimated_finish(&Flow::default(), at(4450))), (1.0, None));
+}
+
+#[test]
+fn parkings_count_towards_the_rate_and_nothing_is_estimated_while_work_is_held() {
+    let mut progress = Progress::new(at(0));
+    (0..30).for_each(|_| progress.shift(None, PendingPublish, at(0)));
+    (0..10).for_each(|_| progress.shift(Some(PendingPublish), MaxRetriesReached, at(1)));
+    assert_eq!(progress.estimated_finish(&Flow::default(), at(1)), Some(at(3)));
+    assert_eq!(progress.rate(at(0)), 0.0, "no time has passed");
+
+    let mut street = Street::new(5000);
+    street.request(20, Priority::Normal);
+    street.run(seconds(1), |_| busy());
+    assert_eq!(progress.estimated_finish(&street.flow, at(1)), None);
 }

@@ -3,4 +3,5 @@
 mod batches;
 mod breaker;
 mod limits;
+mod steps;
 mod street;

@@ -109,20 +109,34 @@ impl Street {
                 up_to.and_then(|place| members.clone().rfind(|each| each.place <= place)).or_else(|| members.next())
             };
             let product = lanes.into_iter().find_map(in_lane).unwrap().place as usize - 1;
-            let transaction = &mut self.transactions[product];
-            let (lease, message_id) = (transaction.claim(self.now, TICK).unwrap(), transaction.message_id());
-            self.flow.send(transaction, &self.policy, self.now);
-            let acknowledged = transaction.hear_broker(lease, &BrokerAnswer::Acknowledged).unwrap();
-            self.give(product, &acknowledged);
-            self.sent.push((self.now, product));
+            self.publish(product, &BrokerAnswer::Acknowledged);
             if let Some((status, ticks)) = power_street(product) {
-                let response = Input::Response(Response { message_id, status, raw: "{}".into() }.into());
+                let response = self.response(product, status);
                 self.responses.entry(self.now + TICK * ticks).or_default().push((product, response));
             }
         }
     }
 
-    fn give(&mut self, product: usize, input: &Input) {
+    /// Whatever the queue's order, and at once if the product is in a backoff.
+    pub fn publish(&mut self, product: usize, answer: &BrokerAnswer) {
+        if self.transactions[product].state == State::PendingRetryPublish {
+            self.transactions[product].timer = Some(self.now);
+            self.give(product, &Input::RetryTimerExpired { delivery: self.transactions[product].delivery });
+        }
+        let transaction = &mut self.transactions[product];
+        let lease = transaction.claim(self.now, TICK).unwrap();
+        self.flow.send(transaction, &self.policy, self.now);
+        let heard = transaction.hear_broker(lease, answer).unwrap();
+        self.give(product, &heard);
+        self.sent.push((self.now, product));
+    }
+
+    pub fn response(&self, product: usize, status: Status) -> Input {
+        let message_id = self.transactions[product].message_id();
+        Input::Response(Response { message_id, status, raw: "{}".into() }.into())
+    }
+
+    pub fn give(&mut self, product: usize, input: &Input) {
         if let Ok(step) = apply(&self.transactions[product], input, &self.context()) {
             self.flow.hear(&step, &self.policy);
             self.transactions[product] = step.transaction;

@@ -5,3 +5,5 @@ mod repairs;
 mod rules;
 mod run;
 mod sequences;
+mod standing;
+mod values;

@@ -90,6 +90,35 @@ fn a_trial_needs_its_number_of_successes_and_bears_no_failure() {
 }
 
 #[test]
+fn a_discard_succeeds_only_as_the_remedy() {
+    let mut mending = Mending::started(2, 0);
+    mending.take(Err(Why::new("CHANGED", "")));
+    mending.repair.remedy = Remedy::Discard;
+    assert_eq!((mending.resolve(State::Discarded).state, mending.repair.course.state), (ItemState::Succeeded, Done));
+}
+
+#[test]
+fn items_are_taken_in_order_and_a_cancel_ends_it_at_once() {
+    let mut mending = Mending::started(9, 0);
+    [Ok(()), Ok(()), Ok(()), Err(Why::new("CHANGED", "")), Err(Why::new("CHANGED", ""))]
+        .into_iter()
+        .for_each(|result| mending.take(result));
+    assert_eq!((mending.repair.course.next_number(), mending.repair.course.room()), (6, 4));
+    mending.repair.course.cancel(stamp("eva"));
+    let Course { state, cancelled_by, ended_at, .. } = mending.repair.course.clone();
+    assert_eq!((state, cancelled_by.as_deref(), ended_at), (Cancelled, Some("eva"), Some(Timestamp::UNIX_EPOCH)));
+    assert_eq!(mending.repeat(3, State::MaxRetriesReached), Cancelled);
+}
+
+#[test]
+fn only_a_patch_remedy_has_a_patch() {
+    let patch = Patch::parse(r#"[{"op":"remove","path":"/a"}]"#).unwrap();
+    let remedies = [Remedy::Retry, Remedy::Discard, Remedy::Patch(patch.clone())];
+    assert_eq!(remedies.each_ref().map(Remedy::patch), [None, None, Some(&patch)]);
+    assert_eq!(remedies.each_ref().map(Remedy::action), RepairAction::ALL);
+}
+
+#[test]
 fn an_item_that_is_still_being_retried_has_no_result() {
     let mut mending = Mending::started(1, 0);
     assert_eq!(
