@@ -1,14 +1,15 @@
 //! Request bodies. Their faults are returned, not answered, because a 403 must come before a 413.
 
-use std::fmt::Display;
+use std::{fmt::Display, time::Duration};
 
-use actix_web::{HttpRequest, http::header::CONTENT_LENGTH, web::Payload};
+use actix_web::{HttpRequest, http::header::CONTENT_LENGTH, rt::time::timeout, web::Payload};
 use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::problem::{Code, Problem};
 
 /// What a body may hold besides a payload.
 pub const ENVELOPE_BYTES: usize = 64 * 1024;
+const TIME_TO_ARRIVE: Duration = Duration::from_secs(30);
 
 /// The content type is not checked, since curl's default is wrong and only JSON makes sense here.
 pub async fn read(request: &HttpRequest, body: Payload, limit: usize) -> Result<String, Problem> {
@@ -17,7 +18,9 @@ pub async fn read(request: &HttpRequest, body: Payload, limit: usize) -> Result<
     if declared.is_some_and(|bytes: usize| bytes > limit) {
         return Err(too_large());
     }
-    let bytes = body.to_bytes_limited(limit).await.map_err(|_| too_large())?.map_err(malformed)?;
+    let too_slow = |_| malformed(format!("it did not arrive within {TIME_TO_ARRIVE:?}"));
+    let arrived = timeout(TIME_TO_ARRIVE, body.to_bytes_limited(limit)).await.map_err(too_slow)?;
+    let bytes = arrived.map_err(|_| too_large())?.map_err(malformed)?;
     Ok(str::from_utf8(&bytes).map_err(malformed)?.trim_start_matches('\u{feff}').to_owned())
 }
 

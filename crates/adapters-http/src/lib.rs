@@ -28,6 +28,8 @@ pub use auth::{Role, Token};
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
+const CONNECTIONS_PER_WORKER: usize = 1000;
+
 pub struct Api {
     pub queries: Arc<dyn Queries>,
     pub operations: Operations,
@@ -56,6 +58,7 @@ impl Api {
             App::new().app_data(api.clone()).wrap(headers).configure(routes::add).configure(dashboard::add)
         };
         // Handlers only wait for the database, so a thread per core of a large node would be wasted memory.
-        Ok(HttpServer::new(app).workers(2).shutdown_signal(stop).shutdown_timeout(5).listen(listener)?.run())
+        let server = HttpServer::new(app).workers(2).max_connections(CONNECTIONS_PER_WORKER);
+        Ok(server.shutdown_signal(stop).shutdown_timeout(5).listen(listener)?.run())
     }
 }

@@ -27,6 +27,7 @@ pub enum Code {
     PreconditionRequired,
     DatabaseUnavailable,
     NewerMachine,
+    WorkerHung,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -66,7 +67,7 @@ impl Code {
             Self::BodyTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Self::InvalidPayload => StatusCode::UNPROCESSABLE_ENTITY,
             Self::PreconditionRequired => StatusCode::PRECONDITION_REQUIRED,
-            Self::DatabaseUnavailable | Self::NewerMachine => StatusCode::SERVICE_UNAVAILABLE,
+            Self::DatabaseUnavailable | Self::NewerMachine | Self::WorkerHung => StatusCode::SERVICE_UNAVAILABLE,
         }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! It has a client of its own, which never joins the group. A consumer's questions would wait behind its own fetches.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use application::ports::Backlog;
 use async_trait::async_trait;
@@ -22,88 +22,92 @@ const PATIENCE: Duration = Duration::from_secs(3);
 const PAUSE: Duration = Duration::from_millis(50);
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(500);
 
-pub struct GroupBacklog {
-    topic: Arc<Topic>,
-    _polling: JoinSet<()>,
+#[derive(Clone)]
+pub struct Observer {
+    client: Arc<ClosesInBackground<StreamConsumer<Notices>>>,
+    _polling: Arc<JoinSet<()>>,
 }
 
+#[derive(Clone)]
 struct Topic {
     name: String,
-    client: ClosesInBackground<StreamConsumer<Notices>>,
+    observer: Observer,
 }
 
-impl GroupBacklog {
-    pub fn new(config: &ClientConfig, topic: &str, closer: &Closer) -> KafkaResult<Self> {
-        let client = closer.adopt(config.create_with_context(Notices::default())?);
-        let topic = Arc::new(Topic { name: topic.to_owned(), client });
+impl Observer {
+    pub fn new(config: &ClientConfig, closer: &Closer) -> KafkaResult<Self> {
+        let client = Arc::new(closer.adopt::<StreamConsumer<_>>(config.create_with_context(Notices::default())?));
         // No record ever comes, but the client's logs and errors pile up unless it is polled.
-        let (polled, mut polling) = (topic.clone(), JoinSet::new());
+        let (polled, mut polling) = (client.clone(), JoinSet::new());
         polling.spawn(async move {
             loop {
-                polled.client.recv().await.ok();
+                polled.recv().await.ok();
             }
         });
-        Ok(Self { topic, _polling: polling })
+        Ok(Self { client, _polling: polling.into() })
     }
 
-    /// Tries until the broker answers.
-    async fn ask<T: Send + 'static>(&self, question: impl Fn(&Topic) -> KafkaResult<T> + Clone + Send + 'static) -> T {
-        loop {
-            let (topic, question) = (self.topic.clone(), question.clone());
-            match tokio::task::spawn_blocking(move || question(&topic)).await {
-                Ok(Ok(answer)) => return answer,
-                Ok(Err(error)) => self.topic.client.context().warn("reading offsets", &error.to_string()),
-                Err(error) => tracing::debug!(%error, "the offsets were not read"),
-            }
-            tokio::time::sleep(PAUSE_AFTER_ERROR).await;
-        }
+    pub fn backlog(&self, topic: &str) -> Arc<dyn Backlog> {
+        Arc::new(Topic { name: topic.to_owned(), observer: self.clone() })
     }
 }
 
 #[async_trait]
-impl Backlog for GroupBacklog {
+impl Backlog for Topic {
     async fn catch_up(&self) {
         let ends = self.ask(Topic::ends).await;
         loop {
             let ends = ends.clone();
-            if self.ask(move |topic| topic.is_handled_up_to(&ends)).await {
+            if self.ask(move |topic| topic.heads_before(&ends)).await.is_empty() {
                 return;
             }
             tokio::time::sleep(PAUSE).await;
         }
     }
 
-    async fn is_reachable(&self) -> bool {
-        let topic = self.topic.clone();
-        tokio::task::spawn_blocking(move || topic.ends().is_ok()).await.unwrap_or(false)
+    async fn heads(&self) -> Option<BTreeMap<i32, i64>> {
+        let topic = self.clone();
+        tokio::task::spawn_blocking(move || topic.heads_before(&topic.ends()?)).await.ok()?.ok()
     }
 }
 
 impl Topic {
+    /// Tries until the broker answers.
+    async fn ask<T: Send + 'static>(&self, question: impl Fn(&Topic) -> KafkaResult<T> + Clone + Send + 'static) -> T {
+        loop {
+            let (topic, question) = (self.clone(), question.clone());
+            match tokio::task::spawn_blocking(move || question(&topic)).await {
+                Ok(Ok(answer)) => return answer,
+                Ok(Err(error)) => self.observer.client.context().warn("reading offsets", &error.to_string()),
+                Err(error) => tracing::debug!(%error, "the offsets were not read"),
+            }
+            tokio::time::sleep(PAUSE_AFTER_ERROR).await;
+        }
+    }
+
     /// By partition.
     fn ends(&self) -> KafkaResult<Vec<i64>> {
-        let metadata = self.client.fetch_metadata(Some(&self.name), PATIENCE)?;
+        let metadata = self.observer.client.fetch_metadata(Some(&self.name), PATIENCE)?;
         match metadata.topics().iter().map(|topic| topic.partitions().len()).sum() {
             0 => Err(KafkaError::MetadataFetch(RDKafkaErrorCode::UnknownTopicOrPartition)),
             partitions => self.bounds(partitions, Offset::End),
         }
     }
 
-    fn is_handled_up_to(&self, ends: &[i64]) -> KafkaResult<bool> {
-        let committed = self.client.committed_offsets(self.list(ends.len(), Offset::Invalid)?, PATIENCE)?;
+    fn heads_before(&self, ends: &[i64]) -> KafkaResult<BTreeMap<i32, i64>> {
+        let committed = self.observer.client.committed_offsets(self.list(ends.len(), Offset::Invalid)?, PATIENCE)?;
         let committed = offsets(&committed)?;
-        let is_behind = |&partition: &usize| committed[partition].max(0) < ends[partition];
-        let behind: Vec<_> = (0..ends.len()).filter(is_behind).collect();
-        if behind.is_empty() {
-            return Ok(true);
+        if committed.iter().zip(ends).all(|(&committed, &end)| committed.max(0) >= end) {
+            return Ok(BTreeMap::new());
         }
         // What retention has removed will never be read.
         let starts = self.bounds(ends.len(), Offset::Beginning)?;
-        Ok(behind.into_iter().all(|partition| starts[partition] >= ends[partition]))
+        let heads = committed.into_iter().zip(starts).map(|(committed, start)| committed.max(start));
+        Ok((0..).zip(heads).filter(|&(partition, head)| head < ends[partition as usize]).collect())
     }
 
     fn bounds(&self, partitions: usize, bound: Offset) -> KafkaResult<Vec<i64>> {
-        let found = offsets(&self.client.offsets_for_times(self.list(partitions, bound)?, PATIENCE)?)?;
+        let found = offsets(&self.observer.client.offsets_for_times(self.list(partitions, bound)?, PATIENCE)?)?;
         let unknown = KafkaError::OffsetFetch(RDKafkaErrorCode::OffsetNotAvailable);
         if found.iter().all(|&offset| offset >= 0) { Ok(found) } else { Err(unknown) }
     }

@@ -117,4 +117,10 @@ impl<T: Send> Source<T> for Consumer<T> {
         let next = records.iter().map(handle).collect();
         self.store(next);
     }
+
+    fn awaits(&self, partition: i32, offset: i64) -> bool {
+        let has_passed = self.offsets().get(&partition).is_some_and(|offsets| offsets.has_passed(offset));
+        !has_passed
+            && self.client.assignment().is_ok_and(|assigned| assigned.find_partition(&self.topic, partition).is_some())
+    }
 }

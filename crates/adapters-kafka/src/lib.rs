@@ -12,20 +12,22 @@ mod traceparent;
 
 use std::sync::Arc;
 
-use application::ports::{Backlog, Publisher, Request, Source};
+use application::{
+    Input,
+    ports::{Publisher, Request},
+};
 use domain::Response;
 
 pub use background::Closed;
-use backlog::GroupBacklog;
+use backlog::Observer;
 use consumer::Consumer;
 pub use notices::Notices;
 use producer::Producer;
 pub use settings::{Cluster, Settings, SettingsError, Topics};
 
 pub struct Clients {
-    pub requests: Arc<dyn Source<Request>>,
-    pub responses: Arc<dyn Source<Response>>,
-    pub response_backlog: Arc<dyn Backlog>,
+    pub requests: Input<Request>,
+    pub responses: Input<Response>,
     pub publisher: Arc<dyn Publisher>,
     /// Ends once the others have been dropped, the offsets are committed and the group has been left.
     pub closed: Closed,
@@ -36,10 +38,16 @@ impl Clients {
     pub fn new(settings: &Settings) -> Result<Self, SettingsError> {
         let (consumer, producer) = (settings.for_consumer()?, settings.for_producer()?);
         let (topics, (closer, closed)) = (&settings.topics, background::closer());
+        let observer = Observer::new(&consumer, &closer)?;
         Ok(Self {
-            requests: Arc::new(Consumer::new(&consumer, &topics.requests, messages::request, &closer)?),
-            responses: Arc::new(Consumer::new(&consumer, &topics.responses, messages::response, &closer)?),
-            response_backlog: Arc::new(GroupBacklog::new(&consumer, &topics.responses, &closer)?),
+            requests: Input {
+                source: Arc::new(Consumer::new(&consumer, &topics.requests, messages::request, &closer)?),
+                backlog: observer.backlog(&topics.requests),
+            },
+            responses: Input {
+                source: Arc::new(Consumer::new(&consumer, &topics.responses, messages::response, &closer)?),
+                backlog: observer.backlog(&topics.responses),
+            },
             publisher: Arc::new(Producer::new(producer, topics.clone(), closer)?),
             closed,
         })

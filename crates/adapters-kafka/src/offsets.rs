@@ -23,11 +23,14 @@ impl Offsets {
         if self.handled == self.read { self.end } else { self.handled }
     }
 
-    /// Returns the offset to store, if it has moved.
+    pub fn has_passed(&self, offset: i64) -> bool {
+        offset < self.end
+    }
+
+    /// Returns the offset to store, even if it was stored before, since a rebalance may have lost that.
     pub fn reach_end(&mut self, position: i64) -> Option<i64> {
-        let has_moved = position > self.end;
         self.end = self.end.max(position);
-        (has_moved && self.handled == self.read).then_some(position)
+        (position == self.end && self.handled == self.read).then_some(position)
     }
 }
 
@@ -42,6 +45,7 @@ mod tests {
         [3, 4].into_iter().for_each(|offset| offsets.read(offset));
         assert_eq!(offsets.reach_end(6), None);
         assert_eq!((offsets.handle(3), offsets.handle(4)), (4, 6));
-        assert_eq!((offsets.reach_end(6), offsets.reach_end(9)), (None, Some(9)));
+        assert_eq!([6, -1, 9].map(|position| offsets.reach_end(position)), [Some(6), None, Some(9)]);
+        assert_eq!([8, 9].map(|offset| offsets.has_passed(offset)), [true, false]);
     }
 }

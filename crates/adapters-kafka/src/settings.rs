@@ -54,7 +54,8 @@ const CONSUMER: &[(&str, &str)] = &[
     // A timeout waits until the offsets of the responses before it are committed.
     ("auto.commit.interval.ms", "100"),
     ("enable.partition.eof", "true"),
-    ("max.poll.interval.ms", "30000"),
+    // It is also how long a rebalance waits for a replica that died in the middle of it.
+    ("max.poll.interval.ms", "15000"),
     ("queued.min.messages", "20000"),
     ("queued.max.messages.kbytes", "8192"),
     ("fetch.queue.backoff.ms", "10"),

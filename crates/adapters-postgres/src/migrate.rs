@@ -14,7 +14,6 @@ use diesel_migrations::{EmbeddedMigrations, MigrationHarness, embed_migrations};
 use crate::{
     Address, Postgres,
     error::{Result, unavailable},
-    pool::blocking,
     tables::ledger,
 };
 
@@ -27,7 +26,7 @@ impl Postgres {
     /// Applies the pending migrations, all or none, and returns their versions.
     pub async fn migrate(&self) -> Stored<Vec<String>> {
         let address = self.address.clone();
-        Ok(blocking(move || apply(&address)).await?)
+        Ok(tokio::task::spawn_blocking(move || apply(&address)).await.map_err(unavailable)??)
     }
 }
 
@@ -62,15 +61,18 @@ fn check_server(connection: &mut PgConnection) -> Result<()> {
     Ok(())
 }
 
-/// Fails unless every migration has been applied. It creates nothing, unlike Diesel's own check.
 pub fn check_applied(connection: &mut PgConnection) -> Result<()> {
+    let advise = |name| Err(unavailable(format!("migration {name} is pending: run `sppd-sync migrate`")));
+    pending(connection)?.map_or(Ok(()), advise)
+}
+
+/// The first migration that has not been applied. It creates nothing, unlike Diesel's own check.
+pub fn pending(connection: &mut PgConnection) -> Result<Option<String>> {
     let mut applied: Vec<String> = Vec::new();
     if sql::<Bool>("SELECT to_regclass('__diesel_schema_migrations') IS NOT NULL").get_result(connection)? {
         applied = sql::<Text>("SELECT version FROM __diesel_schema_migrations").load(connection)?;
     }
     let known = MigrationSource::<Pg>::migrations(&MIGRATIONS).map_err(unavailable)?;
-    match known.iter().map(|each| each.name()).find(|name| !applied.contains(&name.version().to_string())) {
-        Some(name) => Err(unavailable(format!("migration {name} is pending: run `sppd-sync migrate`"))),
-        None => Ok(()),
-    }
+    let mut names = known.iter().map(|each| each.name());
+    Ok(names.find(|name| !applied.contains(&name.version().to_string())).map(ToString::to_string))
 }

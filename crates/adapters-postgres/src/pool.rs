@@ -4,7 +4,7 @@
 //! the failure at once, and its `BEGIN` is the test.
 
 use std::{
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, Weak},
     time::Duration,
 };
 
@@ -14,7 +14,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::{
     Address,
-    error::{Result, unavailable},
+    error::{Error, Result, unavailable},
 };
 
 /// The open table swings between empty and huge, so its statistics are never right. Every statement of a writer is
@@ -26,6 +26,12 @@ const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
 
 const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off;
     SET LOCAL statement_timeout = '4s'; SET LOCAL idle_in_transaction_session_timeout = '10s';";
+
+/// A call to a server that has gone silent blocks its thread until the connection closes, which may be never. So many
+/// of those may linger outside the pool's places.
+const MAX_STUCK: usize = 16;
+
+type Place = Mutex<OwnedSemaphorePermit>;
 
 #[derive(Clone, Copy)]
 pub enum Purpose {
@@ -40,13 +46,14 @@ pub struct Pool {
     patience: Duration,
     idle: Mutex<Vec<PgConnection>>,
     places: Arc<Semaphore>,
+    stuck: Arc<Semaphore>,
 }
 
 /// An open database transaction. Dropping it closes the connection, which rolls it back.
 pub struct Open {
     pub connection: PgConnection,
     pool: Arc<Pool>,
-    _place: OwnedSemaphorePermit,
+    place: Arc<Place>,
 }
 
 impl Pool {
@@ -56,7 +63,8 @@ impl Pool {
             Purpose::Read => (BEGIN_READ, Duration::from_millis(4500)),
         };
         let begin = format!("{begin}{}", address.enter_schema());
-        Arc::new(Self { address, begin, patience, idle: Mutex::default(), places: Semaphore::new(size).into() })
+        let (places, stuck) = (Semaphore::new(size).into(), Semaphore::new(MAX_STUCK).into());
+        Arc::new(Self { address, begin, patience, idle: Mutex::default(), places, stuck })
     }
 
     /// Begins a database transaction and hands it to `work`, on a thread that may block.
@@ -64,12 +72,12 @@ impl Pool {
         self: &Arc<Self>,
         work: impl FnOnce(Open) -> Result<T> + Send + 'static,
     ) -> Stored<T> {
-        let pool = self.clone();
-        self.within_patience(async move {
-            let place = pool.places.clone().acquire_owned().await.map_err(unavailable)?;
-            blocking(move || work(Open { connection: pool.begin_on_any()?, pool, _place: place })).await
-        })
-        .await
+        let begin = async {
+            let place = Arc::new(Place::new(self.places.clone().acquire_owned().await.map_err(unavailable)?));
+            let (pool, held) = (self.clone(), Arc::downgrade(&place));
+            self.clone().call(held, move || work(Open { connection: pool.begin_on_any()?, pool, place })).await
+        };
+        Ok(tokio::time::timeout(self.patience, begin).await.map_err(|_| self.too_slow())??)
     }
 
     /// Runs `work` in a database transaction of its own.
@@ -92,16 +100,37 @@ impl Pool {
         Ok(connection)
     }
 
-    async fn within_patience<T>(&self, work: impl Future<Output = Result<T>>) -> Stored<T> {
-        let too_slow = |_| unavailable(format!("the database did not answer within {:?}", self.patience));
-        Ok(tokio::time::timeout(self.patience, work).await.map_err(too_slow)??)
+    /// A task of its own keeps the deadline, because the caller may stop waiting.
+    async fn call<T: Send + 'static>(
+        self: Arc<Self>,
+        place: Weak<Place>,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let thread = tokio::time::timeout(self.patience, tokio::task::spawn_blocking(work));
+        let watched = async move {
+            let ended = thread.await.inspect_err(|_| self.give_up(&place));
+            ended.map_err(|_| self.too_slow())?.map_err(unavailable)?
+        };
+        tokio::spawn(watched).await.map_err(unavailable)?
+    }
+
+    /// Frees the place for a new connection, which may reach a new primary. The idle ones lead to the same server.
+    fn give_up(&self, place: &Weak<Place>) {
+        self.idle.lock().expect("no panic under the lock").clear();
+        if let (Some(place), Ok(outside)) = (place.upgrade(), self.stuck.clone().try_acquire_owned()) {
+            *place.lock().expect("no panic under the lock") = outside;
+        }
+    }
+
+    fn too_slow(&self) -> Error {
+        unavailable(format!("the database did not answer within {:?}", self.patience))
     }
 }
 
 impl Open {
     /// Continues this database transaction on a thread that may block.
     pub async fn then<T: Send + 'static>(self, work: impl FnOnce(Self) -> Result<T> + Send + 'static) -> Stored<T> {
-        self.pool.clone().within_patience(blocking(move || work(self))).await
+        Ok(self.pool.clone().call(Arc::downgrade(&self.place), move || work(self)).await?)
     }
 
     pub fn commit(mut self) -> Result<()> {
@@ -109,8 +138,4 @@ impl Open {
         self.pool.idle.lock().expect("no panic under the lock").push(self.connection);
         Ok(())
     }
-}
-
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(unavailable)?
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use application::ports::{
-    Agenda, Audited, Details, FailureGroup, Filter, History, ItemRecord, Page, Quarantined, Queries, RepairRecord,
-    Stats, Stored, Summary, Version,
+    Agenda, Audited, Details, FailureGroup, Filter, History, ItemRecord, Lookups, Page, Quarantined, Queries,
+    RepairRecord, Stats, Stored, Summary, Version,
 };
 use async_trait::async_trait;
 use diesel::{PgConnection, RunQueryDsl, dsl::sql, sql_types::Bool};
@@ -40,6 +40,25 @@ impl Postgres {
 }
 
 #[async_trait]
+impl Lookups for Postgres {
+    async fn transactions(&self, filter: Filter, page: Page) -> Stored<Vec<Summary>> {
+        self.read(move |connection| search::list(connection, &filter, page)).await
+    }
+
+    async fn contents(&self, revisions: Vec<(Sequence, u32)>) -> Stored<BTreeMap<Sequence, Content>> {
+        self.read(move |connection| requests::contents(connection, &revisions)).await
+    }
+
+    async fn flow(&self) -> Stored<(Agenda, Option<Timestamp>)> {
+        self.read_with_ledger(|connection, ledger::Ledger { agenda, .. }| {
+            let oldest = agenda.first_place.map(|place| requests::created_at(connection, place)).transpose()?;
+            Ok((agenda, oldest.flatten()))
+        })
+        .await
+    }
+}
+
+#[async_trait]
 impl Queries for Postgres {
     async fn check_ready(&self) -> Stored<()> {
         let writable = "SELECT NOT (pg_is_in_recovery() OR current_setting('default_transaction_read_only')::boolean)";
@@ -52,10 +71,6 @@ impl Queries for Postgres {
                 .ok_or_else(|| unavailable("it is read-only"))
         };
         self.probe.run(check).await
-    }
-
-    async fn transactions(&self, filter: Filter, page: Page) -> Stored<Vec<Summary>> {
-        self.read(move |connection| search::list(connection, &filter, page)).await
     }
 
     async fn transaction(&self, id: TransactionId) -> Stored<Option<Details>> {
@@ -77,10 +92,6 @@ impl Queries for Postgres {
             search::find(connection, id)?.map(|found| timeline::version(connection, found, page)).transpose()
         })
         .await
-    }
-
-    async fn contents(&self, revisions: Vec<(Sequence, u32)>) -> Stored<BTreeMap<Sequence, Content>> {
-        self.read(move |connection| requests::contents(connection, &revisions)).await
     }
 
     async fn versions(&self, product_id: Id, page: Page) -> Stored<Vec<Version>> {
@@ -117,14 +128,6 @@ impl Queries for Postgres {
 
     async fn items(&self, repair: RepairId, state: Option<ItemState>, page: Page) -> Stored<Vec<ItemRecord>> {
         self.read(move |connection| repair_items::page(connection, repair, state, page)).await
-    }
-
-    async fn flow(&self) -> Stored<(Agenda, Option<Timestamp>)> {
-        self.read_with_ledger(|connection, ledger::Ledger { agenda, .. }| {
-            let oldest = agenda.first_place.map(|place| requests::created_at(connection, place)).transpose()?;
-            Ok((agenda, oldest.flatten()))
-        })
-        .await
     }
 
     async fn batches(&self, page: Page) -> Stored<(Vec<Batch>, Agenda)> {

@@ -21,7 +21,7 @@ use jiff::Timestamp;
 use crate::{
     Postgres,
     error::Result,
-    migrate::check_applied,
+    migrate::{check_applied, pending},
     pool::Open,
     tables::{
         activity, audit, batches, failure_groups, history, ignored_responses,
@@ -36,7 +36,8 @@ const LONG_WAIT: Duration = Duration::from_secs(10);
 #[async_trait]
 impl Store for Postgres {
     async fn prepare(&self) -> Stored<()> {
-        if self.may_migrate {
+        // A migration has no deadline, so none is begun unless one is pending.
+        if self.may_migrate && self.writers.run(pending).await?.is_some() {
             for version in self.migrate().await? {
                 tracing::info!(version, "migration applied");
             }

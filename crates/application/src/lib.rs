@@ -15,6 +15,7 @@ mod status;
 mod tallies;
 mod use_cases;
 mod validation;
+mod vitals;
 mod workers;
 
 pub use audit::{ActionKind, AuditEntry};
@@ -32,4 +33,5 @@ pub use use_cases::{
     steer_repair::RepairSteering,
 };
 pub use validation::{SchemaError, Validator};
-pub use workers::{WorkerError, Workers};
+pub use vitals::{Hang, Topic};
+pub use workers::{Input, WorkerError, Workers};

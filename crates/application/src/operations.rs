@@ -15,9 +15,10 @@ use crate::{
     AuditEntry, Rules, Validator,
     draft::Draft,
     journal,
-    ports::{Agenda, Queries, Store, StoreError, Stored},
+    ports::{Agenda, Lookups, Store, StoreError, Stored},
     status::Absence,
     use_cases::{supersede::supersede, take_turns::take_turns},
+    vitals::Vitals,
 };
 
 /// A person is waiting, and would rather hear that the database is away.
@@ -28,7 +29,7 @@ const PATIENCE: Duration = Duration::from_secs(4);
 #[derive(Clone)]
 pub struct Operations {
     pub store: Arc<dyn Store>,
-    pub queries: Arc<dyn Queries>,
+    pub queries: Arc<dyn Lookups>,
     pub validator: Arc<Validator>,
     pub rules: Rules,
     pub notes: Arc<Notes>,
@@ -44,7 +45,11 @@ pub struct Notes {
     /// A running repair has room for more items.
     pub(crate) repair_due: Notify,
     pub(crate) database: Absence,
-    pub(crate) broker: Absence,
+    /// While the database is being prepared.
+    pub(crate) workers: Absence,
+    /// By [`Topic`](crate::Topic).
+    pub(crate) broker: [Absence; 2],
+    pub(crate) vitals: Vitals,
 }
 
 #[derive(Debug, thiserror::Error)]

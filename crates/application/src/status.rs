@@ -3,12 +3,14 @@
 use std::sync::Mutex;
 
 use domain::{BreakerState, State};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
-use crate::{Operations, ports::Agenda};
+use crate::{Hang, Operations, ports::Agenda};
 
 /// One or two attempts can fail by chance.
 const FAILURES_TO_BLAME: u64 = 3;
+/// Longer than it takes to get the lock from a replica that has frozen with it.
+const TIME_TO_COMMIT: SignedDuration = SignedDuration::from_secs(30);
 
 domain::vocabulary! {
     /// The first that holds is the one reported.
@@ -43,12 +45,23 @@ impl Absence {
         *since = (!is_present).then(|| since.unwrap_or(asked_at));
     }
 
-    fn since(&self) -> Option<Timestamp> {
+    pub fn since(&self) -> Option<Timestamp> {
         *self.0.lock().expect("no panic under the lock")
     }
 }
 
 impl Operations {
+    /// A fault that only a restart can cure.
+    pub fn hang(&self) -> Option<Hang> {
+        self.notes.vitals.hang()
+    }
+
+    /// A database that can be read may still refuse every commit, as when its disk is full.
+    pub fn can_commit(&self) -> bool {
+        let since = self.notes.workers.since().or(self.notes.database.since());
+        since.is_none_or(|since| Timestamp::now().duration_since(since) < TIME_TO_COMMIT)
+    }
+
     pub async fn status(&self) -> Status {
         let asked_at = Timestamp::now();
         let Ok((agenda, _)) = self.queries.flow().await else {
@@ -56,8 +69,9 @@ impl Operations {
             return Status { condition: Condition::DatabaseAway, since: self.notes.database.since(), parked: None };
         };
         let parked = agenda.totals.states.sum(State::is_parked);
-        let away = [(Condition::DatabaseAway, &self.notes.database), (Condition::BrokerAway, &self.notes.broker)];
-        let trouble = away.into_iter().find_map(|(condition, absence)| Some((condition, absence.since()?)));
+        let broker_away = self.notes.broker.iter().filter_map(Absence::since).min();
+        let away = [(Condition::DatabaseAway, self.notes.database.since()), (Condition::BrokerAway, broker_away)];
+        let trouble = away.into_iter().find_map(|(condition, since)| Some((condition, since?)));
         let (condition, since) = trouble.or_else(|| trouble_in_flow(&agenda)).unzip();
         let otherwise = if parked > 0 { Condition::NeedsAttention } else { Condition::Well };
         Status { condition: condition.unwrap_or(otherwise), since, parked: Some(parked) }

@@ -32,8 +32,7 @@ impl Service {
     pub fn new(settings: &Settings) -> Result<Self> {
         let postgres = Arc::new(settings.database.postgres()?);
         let (tokens, validator) = (settings.auth.tokens()?, Arc::new(settings.validation.validator()?));
-        let Clients { requests, responses, response_backlog, publisher, closed } =
-            Clients::new(&settings.for_kafka()?)?;
+        let Clients { requests, responses, publisher, closed } = Clients::new(&settings.for_kafka()?)?;
         let listen = &settings.http.listen;
         let listener =
             TcpListener::bind(listen).with_context(|| format!("http.listen: cannot listen on {listen:?}"))?;
@@ -44,7 +43,7 @@ impl Service {
             address: listener.local_addr()?,
             listener,
             api: Api { queries: postgres, operations: operations.clone(), tokens },
-            workers: Workers { operations, requests, responses, response_backlog, publisher },
+            workers: Workers { operations, requests, responses, publisher },
             kafka_closed: closed,
         })
     }

@@ -85,6 +85,7 @@ pub fn explain(v: &Visit, code: Code) -> &'static str {
         Code::NewerMachine => {
             v.t("This replica is too old for the database.", "Esta réplica es demasiado antigua para la base de datos.")
         }
+        Code::WorkerHung => v.t("This replica needs a restart.", "Esta réplica necesita reiniciarse."),
     }
 }
 

@@ -15,10 +15,20 @@ pub struct Health {
     status: &'static str,
 }
 
-/// Whether the process runs
-#[utoipa::path(get, path = "/health/live", responses((status = 200, description = "It runs", body = Health)))]
-pub async fn live() -> Json<Health> {
-    Json(Health { status: "live" })
+/// Whether the workers run
+///
+/// An outage of a server plays no part, since a restart would not cure it.
+#[utoipa::path(
+    get, path = "/health/live",
+    responses(
+        (status = 200, description = "They run", body = Health),
+        (status = 503, description = "One has hung, and the replica needs a restart"),
+    ),
+)]
+pub async fn live(api: Data<Api>) -> Result<Json<Health>, Problem> {
+    let Some(hang) = api.operations.hang() else { return Ok(Json(Health { status: "live" })) };
+    tracing::error!(%hang, "a worker has hung; restart this replica");
+    Err(Code::WorkerHung.because(hang.to_string()))
 }
 
 /// Whether the database can be used
@@ -28,13 +38,13 @@ pub async fn live() -> Json<Health> {
     get, path = "/health/ready",
     responses(
         (status = 200, description = "Ready", body = Health),
-        (status = 503, description = "The database is away, not migrated, or made for a newer binary"),
+        (status = 503, description = "The database is away, refuses commits, is not migrated, or is made for a newer binary"),
     ),
 )]
 pub async fn ready(api: Data<Api>) -> Result<Json<Health>, Problem> {
     match api.queries.check_ready().await {
-        Ok(()) => Ok(Json(Health { status: "ready" })),
-        Err(StoreError::Unavailable(_)) => {
+        Ok(()) if api.operations.can_commit() => Ok(Json(Health { status: "ready" })),
+        Ok(()) | Err(StoreError::Unavailable(_)) => {
             Err(Code::DatabaseUnavailable.because("the database is unavailable or not migrated; the log says why"))
         }
         Err(newer) => Err(newer.into()),

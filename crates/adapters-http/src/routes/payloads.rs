@@ -55,8 +55,8 @@ pub async fn preview(
     body: Payload,
 ) -> Result<web::Json<CorrectionPreview>, Problem> {
     let Proposal { payload } = body::parse(&body::read(&request, body, api.max_payload_body_bytes()).await?)?;
-    let Review { violations, changes, patch, .. } =
-        api.operations.review(transactions::parse_id(&path.id)?, &payload).await?;
+    let current = transactions::find(&api, &path.id).await?;
+    let Review { violations, changes, patch } = api.operations.review(&current.content, &payload);
     let violations = violations.iter().map(Violation::from).collect();
     Ok(web::Json(CorrectionPreview { violations, changes: changes.into(), patch }))
 }

@@ -1,6 +1,6 @@
 //! The topics.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
 use domain::{BrokerAnswer, Content, Id, Json, Outcome, Priority, Transaction, Violation};
@@ -16,6 +16,9 @@ pub trait Source<T>: Send + Sync {
 
     /// Says that these records, and all before them, are committed and need not be delivered again.
     fn mark_handled(&self, records: &[&Record]);
+
+    /// Whether the group has given the partition to this replica, and the record is yet to be read.
+    fn awaits(&self, partition: i32, offset: i64) -> bool;
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -28,8 +31,9 @@ pub trait Backlog: Send + Sync {
     /// Returns once every record that was written before the call has been marked as handled. It waits out outages.
     async fn catch_up(&self);
 
-    /// Whether the broker answers for the topic now. It tries once.
-    async fn is_reachable(&self) -> bool;
+    /// For each partition that has unhandled records, the offset of the first. It tries once, and gives `None` if the
+    /// broker does not answer.
+    async fn heads(&self) -> Option<BTreeMap<i32, i64>>;
 }
 
 /// Sends records, and calls `on_answer` once for each, from any thread. It never blocks.

@@ -12,13 +12,24 @@ use jiff::Timestamp;
 use super::{Agenda, FailureGroup, ItemRecord, RepairRecord, Stored, Totals};
 use crate::AuditEntry;
 
+/// What the operators' use cases read.
 #[async_trait]
-pub trait Queries: Send + Sync {
-    /// Succeeds when the database is there and this binary can work on it.
-    async fn check_ready(&self) -> Stored<()>;
-
+pub trait Lookups: Send + Sync {
     /// Newest first. The page's position is a sequence.
     async fn transactions(&self, filter: Filter, page: Page) -> Stored<Vec<Summary>>;
+
+    /// The content of each sequence at the given revision.
+    async fn contents(&self, revisions: Vec<(Sequence, u32)>) -> Stored<BTreeMap<Sequence, Content>>;
+
+    /// With the time of the oldest request whose command is ready and has not gone out.
+    async fn flow(&self) -> Stored<(Agenda, Option<Timestamp>)>;
+}
+
+/// What is only shown.
+#[async_trait]
+pub trait Queries: Lookups {
+    /// Succeeds when the database is there and this binary can work on it.
+    async fn check_ready(&self) -> Stored<()>;
 
     async fn transaction(&self, id: TransactionId) -> Stored<Option<Details>>;
 
@@ -27,9 +38,6 @@ pub trait Queries: Send + Sync {
 
     /// The same with only the differences of each correction, and so small whatever the payloads' size.
     async fn story(&self, id: TransactionId, page: Page) -> Stored<Option<Version>>;
-
-    /// The content of each sequence at the given revision.
-    async fn contents(&self, revisions: Vec<(Sequence, u32)>) -> Stored<BTreeMap<Sequence, Content>>;
 
     /// A product's transactions, newest first, each with its first [`MAX_VERSION_ENTRIES`]. The page's position is a
     /// sequence. Row 1 comes with how the request differs from the last revision of the valid request before it.
@@ -53,9 +61,6 @@ pub trait Queries: Send + Sync {
 
     /// In the order in which they are taken. The page's position is an item's number.
     async fn items(&self, repair: RepairId, state: Option<ItemState>, page: Page) -> Stored<Vec<ItemRecord>>;
-
-    /// With the time of the oldest request whose command is ready and has not gone out.
-    async fn flow(&self) -> Stored<(Agenda, Option<Timestamp>)>;
 
     /// Newest first. The page's position is a batch's first sequence.
     async fn batches(&self, page: Page) -> Stored<(Vec<Batch>, Agenda)>;
@@ -156,7 +161,7 @@ pub struct Audited {
     pub entry: AuditEntry,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Quarantined {
     pub id: i64,
     pub at: Timestamp,

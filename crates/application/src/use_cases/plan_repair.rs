@@ -5,7 +5,7 @@ use domain::{Course, Id, Patch, Remedy, Repair, Sequence, Signature, Stamp, Stat
 use crate::{
     ActionError, ActionKind, AuditEntry, Operations, Preview,
     draft::{MAX_BYTES, MAX_ITEMS},
-    ports::{Filter, NewRepair, Page, RepairRecord, StoreError, Stored, Summary},
+    ports::{Filter, NewRepair, Page, RepairRecord, Stored, Summary},
     preview::Rehearsal,
 };
 
@@ -75,17 +75,12 @@ impl Operations {
             (part, selected) = selected.split_at(fitting(selected.iter().map(|each| each.content_bytes)));
             let revisions = part.iter().map(|each| (each.id.sequence(), each.revision)).collect();
             let mut contents = self.queries.contents(revisions).await?;
-            let with_payload = |each: &Selected| {
-                Some((each.id, each.product_id.clone(), contents.remove(&each.id.sequence())?.payload?))
-            };
-            let (part, validator): (Vec<_>, _) =
-                (part.iter().filter_map(with_payload).collect(), self.validator.clone());
-            let try_part = move || {
-                part.iter().for_each(|(id, product, payload)| rehearsal.try_on(*id, product, payload, &validator));
-                rehearsal
-            };
-            let crashed = |error: tokio::task::JoinError| StoreError::Unavailable(error.to_string());
-            rehearsal = tokio::task::spawn_blocking(try_part).await.map_err(crashed)?;
+            for Selected { id, product_id, .. } in part {
+                if let Some(payload) = contents.remove(&id.sequence()).and_then(|content| content.payload) {
+                    rehearsal.try_on(*id, product_id, &payload, &self.validator);
+                }
+                tokio::task::yield_now().await; // The whole takes seconds, and other requests share the thread.
+            }
         }
         Ok(rehearsal.finish())
     }

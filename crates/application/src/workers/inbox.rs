@@ -55,6 +55,7 @@ impl Inbox {
     /// Waits until something arrives. Cancelling it loses nothing.
     pub async fn arrival(&mut self) {
         tokio::select! {
+            biased;
             Some(chunk) = self.requests.queue.recv() => self.requests.add(chunk),
             Some(chunk) = self.responses.queue.recv() => self.responses.add(chunk),
             Some(receipt) = self.receipt_queue.recv() => self.receipts.push(receipt),

@@ -28,6 +28,7 @@ impl Lookout {
             while questions.changed().await.is_ok() {
                 let past = *questions.borrow_and_update();
                 tokio::select! {
+                    biased;
                     () = responses.catch_up() => drop(answers.send(past)),
                     () = complain() => {}
                 }

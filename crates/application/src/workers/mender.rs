@@ -3,13 +3,14 @@
 use tokio_util::sync::CancellationToken;
 
 use super::{WorkerError, outage::Outage};
-use crate::Operations;
+use crate::{Hang, Operations};
 
 pub async fn run(operations: Operations, stop: CancellationToken) -> Result<(), WorkerError> {
     let mend = async {
         let mut outage = Outage::default();
         loop {
             operations.notes.repair_due.notified().await;
+            let _step = operations.notes.vitals.watch(Hang::Mender);
             match operations.advance_repair().await {
                 Ok(()) => outage.end(),
                 Err(error) => outage.wait(error).await?,

@@ -1,4 +1,6 @@
-//! The loops of one replica: a reader per topic, one writer, a sender, a lookout, a mender and a watchman.
+//! The loops of one replica: a reader and a watchman per topic, one writer, a sender, a lookout and a mender.
+//!
+//! Every `select!` here is biased, so that the simulation's seed decides everything.
 
 mod inbox;
 mod lookout;
@@ -12,6 +14,7 @@ mod writer;
 use std::sync::Arc;
 
 use domain::Response;
+use jiff::Timestamp;
 use tokio::{
     sync::mpsc,
     task::{JoinError, JoinSet},
@@ -20,17 +23,23 @@ use tokio_util::sync::CancellationToken;
 
 use self::{inbox::Inbox, lookout::Lookout, outage::Outage, writer::Writer};
 use crate::{
-    Operations,
+    Operations, Topic,
     ports::{Backlog, Publisher, Request, Source, SourceError, StoreError},
     use_cases::accept_requests::Checked,
 };
 
 pub struct Workers {
     pub operations: Operations,
-    pub requests: Arc<dyn Source<Request>>,
-    pub responses: Arc<dyn Source<Response>>,
-    pub response_backlog: Arc<dyn Backlog>,
+    pub requests: Input<Request>,
+    pub responses: Input<Response>,
     pub publisher: Arc<dyn Publisher>,
+}
+
+/// A topic that the service reads.
+#[derive(Clone)]
+pub struct Input<T> {
+    pub source: Arc<dyn Source<T>>,
+    pub backlog: Arc<dyn Backlog>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -54,16 +63,24 @@ impl Workers {
         let (dispatches, to_send) = mpsc::unbounded_channel();
         let Operations { store, validator, rules, notes, .. } = self.operations.clone();
         let check = move |request| Checked::new(request, &validator);
+        let (requests, responses) = (self.requests.source.clone(), self.responses.source.clone());
+        let (lookout, looking) = Lookout::new(self.responses.backlog.clone(), stop.clone());
 
         let mut tasks = JoinSet::new();
-        tasks.spawn(reader::run(self.requests.clone(), check, doors.requests, stop.clone()));
-        tasks.spawn(reader::run(self.responses.clone(), Arc::new, doors.responses, stop.clone()));
+        tasks.spawn(reader::run(Topic::Requests, requests.clone(), check, doors.requests, notes.clone(), stop.clone()));
+        tasks.spawn(reader::run(
+            Topic::Responses,
+            responses.clone(),
+            Arc::new,
+            doors.responses,
+            notes.clone(),
+            stop.clone(),
+        ));
+        tasks.spawn(watchman::run(Topic::Requests, self.requests, notes.clone(), stop.clone()));
+        tasks.spawn(watchman::run(Topic::Responses, self.responses, notes.clone(), stop.clone()));
         tasks.spawn(sender::run(self.publisher, to_send, doors.receipts));
         tasks.spawn(mender::run(self.operations, stop.clone()));
-        tasks.spawn(watchman::run(self.response_backlog.clone(), notes.clone(), stop.clone()));
-        let (lookout, looking) = Lookout::new(self.response_backlog, stop.clone());
         tasks.spawn(looking);
-        let Self { requests, responses, .. } = self;
         tasks.spawn(Writer { store, requests, responses, rules, notes, lookout, inbox, dispatches, stop }.run());
         while let Some(ended) = tasks.join_next().await {
             ended??;
@@ -72,11 +89,13 @@ impl Workers {
     }
 
     async fn prepare(&self) -> Result<(), StoreError> {
-        let mut outage = Outage::default();
+        let (mut outage, workers) = (Outage::default(), &self.operations.notes.workers);
+        workers.note(false, Timestamp::now());
         while let Err(error) = self.operations.store.prepare().await {
             outage.wait(error).await?;
         }
         outage.end();
+        workers.note(true, Timestamp::now());
         tracing::info!("the database is ready");
         Ok(())
     }

@@ -18,7 +18,7 @@ use super::{
     sender::{Dispatch, Unanswered},
 };
 use crate::{
-    Notes, Rules,
+    Hang, Notes, Rules,
     draft::Draft,
     ports::{Agenda, Budget, Received, Record, Request, Source, Store, Stored},
     use_cases::{
@@ -58,8 +58,15 @@ struct Budgets {
 impl Writer {
     pub async fn run(mut self) -> Result<(), WorkerError> {
         let (mut agenda, mut unanswered, mut outage) = (Agenda::default(), Unanswered::default(), Outage::default());
+        let (notes, mut answer_due) = (self.notes.clone(), None);
         loop {
+            let _round = notes.vitals.watch(Hang::Writer);
             self.inbox.gather();
+            if unanswered.is_empty() || !self.inbox.receipts.is_empty() {
+                answer_due = None;
+            } else if answer_due.is_none() {
+                answer_due = Some(notes.vitals.allow(Hang::Producer, self.rules.send_lease));
+            }
             let stopping = self.stop.is_cancelled();
             if stopping && self.inbox.is_empty() && unanswered.is_empty() {
                 return Ok(());
@@ -124,6 +131,7 @@ impl Writer {
 
     async fn rest(&mut self, rest: Duration, stopping: bool) -> Woken {
         tokio::select! {
+            biased;
             () = self.inbox.arrival() => Woken::ByArrival,
             () = self.stop.cancelled(), if !stopping => Woken::ByArrival,
             () = self.notes.wake.notified() => Woken::ToLook,

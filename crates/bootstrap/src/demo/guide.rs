@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use adapters_postgres::Postgres;
 use anyhow::Result;
-use application::ports::{Filter, Page, Queries};
+use application::ports::{Filter, Lookups, Page, Queries};
 use domain::{State, TransactionId};
 
 use crate::simulator::catalogue::{RIGHT_UNIT, WRONG_UNIT};

@@ -45,6 +45,11 @@ impl PrivatePostgres {
         Ok(postgres)
     }
 
+    /// It holds the socket, and the data in `data`.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
     pub fn url(&self) -> String {
         format!("host={} port=5432 user=postgres dbname=postgres", self.folder.path().display())
     }
@@ -93,7 +98,7 @@ impl PrivatePostgres {
     }
 
     /// In a process group of its own, so that Ctrl-C reaches only us and the service can stop first.
-    fn command(&self, program: &str) -> Command {
+    pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(self.programs.join(program));
         command.args(["-D", "data"]).current_dir(self.folder.path()).stdin(Stdio::null()).process_group(0);
         command.env("LC_ALL", "C");

@@ -1,7 +1,7 @@
 //! The editor's other half: what is wrong with the text, how it differs, and whether somebody else came first.
 
 use actix_web::{HttpRequest, HttpResponse, http::StatusCode, web::Payload};
-use application::Review;
+use application::{ActionError, Review};
 use domain::{Json, Transaction, TransactionId};
 use serde::Deserialize;
 
@@ -34,7 +34,8 @@ pub async fn render(v: &Visit, id: TransactionId, text: &str, seen: u32) -> Resu
         Ok(payload) => payload,
         Err(error) => return Ok(not_json(v, text, &error)),
     };
-    let Review { current, violations, changes, .. } = v.api.operations.review(id, &payload).await?;
+    let current = v.api.queries.transaction(id).await?.ok_or(ActionError::NotFound)?;
+    let Review { violations, changes, .. } = v.api.operations.review(&current.content, &payload);
     let transaction = &current.summary.transaction;
     let verdict = match () {
         () if transaction.transitions != seen => "conflict",
