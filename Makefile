@@ -1,7 +1,12 @@
 SCRIPTS := crates/bootstrap/scripts
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 
-.PHONY: help run build test test-all lint docs kafka postgres-installed
+SCHEMATHESIS := $(TARGET)/schemathesis/bin/schemathesis
+# The end-to-end tests, on the release binary and Apache Kafka.
+FOR_REAL := TEST_ON_APACHE_KAFKA=1 TEST_BINARY=$(TARGET)/release/sppd-sync SCHEMATHESIS=$(SCHEMATHESIS) \
+	cargo test --locked --workspace --test end_to_end -- --include-ignored
+
+.PHONY: help run build test test-all simulate soak drain mutants lint docs kafka postgres-installed servers
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -18,10 +23,22 @@ build: ## Build target/release/sppd-sync
 test: postgres-installed ## Test on PostgreSQL and the embedded broker
 	cargo test --locked --workspace
 
-test-all: postgres-installed build node_modules ## Test the release binary on Apache Kafka and in a browser; needs Java 17, Maven, npm and Chromium
-	$(SCRIPTS)/kafka fetch
-	TEST_ON_APACHE_KAFKA=1 TEST_BINARY=$(TARGET)/release/sppd-sync \
-		cargo test --locked --workspace --test end_to_end -- --include-ignored
+test-all: servers build node_modules $(SCHEMATHESIS) ## Test the release binary on Apache Kafka; needs Java 17, Maven, npm, Chromium and Python
+	$(FOR_REAL) --skip soak::
+	$(MAKE) soak MINUTES=1 SEED=2
+
+simulate: ## Simulate 20,000 seeds, or those of SEEDS=41 or SEEDS=0..500
+	SEEDS=$(or $(SEEDS),0..20000) cargo test --locked --profile simulation --package sppd-sync-application \
+		--test simulation -- every_seed --nocapture
+
+soak: servers build ## Run three replicas under load and faults, for MINUTES=30 from a new SEED; needs Java 17 and Maven
+	MINUTES=$(or $(MINUTES),30) SEED=$(or $(SEED),$$(date +%s)) $(FOR_REAL) soak:: --nocapture
+
+drain: servers build ## Drain two large backlogs within 256 MiB; needs Java 17, Maven and 10 GB of disk
+	FULL_SIZE=1 $(FOR_REAL) backlogs:: --nocapture --test-threads 1
+
+mutants: ## Check that the tests of `domain` notice each small change to it; needs cargo-mutants
+	cargo mutants --package sppd-sync-domain --output $(TARGET)
 
 lint: node_modules ## Run the formatters, the linters and the scripts' type check; needs npm
 	cargo fmt --all --check
@@ -37,6 +54,13 @@ kafka: ## Run an Apache Kafka on 127.0.0.1:9092, for trying `serve`; needs Java 
 node_modules: package-lock.json
 	npm ci --no-audit --no-fund
 	@touch $@
+
+$(SCHEMATHESIS):
+	python3 -m venv $(TARGET)/schemathesis
+	$(TARGET)/schemathesis/bin/pip install --quiet schemathesis==4.32.5
+
+servers: postgres-installed
+	@$(SCRIPTS)/kafka fetch
 
 postgres-installed:
 	@$(SCRIPTS)/fetch-postgres

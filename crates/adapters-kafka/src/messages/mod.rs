@@ -3,6 +3,8 @@
 mod command;
 mod fields;
 mod outcome;
+#[cfg(test)]
+mod properties;
 mod request;
 mod response;
 #[cfg(test)]

@@ -5,21 +5,29 @@
 
 mod api;
 mod audit;
+mod backlogs;
 mod batches;
 mod breaker;
 mod commands;
+mod contract;
 mod dashboard;
+mod fuzzing;
+#[allow(dead_code, reason = "the simulation uses the rest")]
+#[path = "../../../application/tests/guarantees/mod.rs"]
+mod guarantees;
 mod input;
 mod insight;
 mod latest;
 mod limits;
 mod operators;
 mod order;
+mod outages;
 mod own_lag;
 mod plans;
 mod records;
 mod repairs;
 mod running;
 mod sessions;
+mod soak;
 mod timers;
 mod world;

@@ -52,8 +52,7 @@ fn it_waits_out_a_database_outage_and_loses_nothing() {
     request_many(&world, 300..400);
     world.parties.flush();
 
-    assert!(!replica.is_ready());
-    assert_eq!(replica.call("GET", "/health/live", &[], ()).status, 200);
+    assert_eq!((replica.is_ready(), replica.is_live()), (false, true));
     replica.get("/stats").assert_problem(503, "DATABASE_UNAVAILABLE", "unavailable");
     world.postgres.resume().unwrap();
     assert!(replica.is_ready(), "no dead connection is handed out");
@@ -119,9 +118,9 @@ fn it_starts_before_its_servers_and_works_once_they_are_there() {
 }
 
 #[test]
-fn a_producer_that_fails_for_good_is_replaced() {
+fn f25_a_producer_that_fails_for_good_is_replaced() {
     let world =
-        World::on(Broker::embedded(), &[("kafka.send_lease", "3s"), ("retry.max_attempts", "1")], PARTITIONS, &[]);
+        World::on(Broker::embedded(), &[("kafka.send_lease", "9s"), ("retry.max_attempts", "1")], PARTITIONS, &[]);
     let Broker::Embedded(broker) = &world.broker else { unreachable!() };
     request_many(&world, 0..50);
     world.parties.flush();
@@ -135,14 +134,20 @@ fn a_producer_that_fails_for_good_is_replaced() {
 }
 
 #[test]
-fn replicas_that_start_together_migrate_once() {
+fn f22_replicas_that_start_together_migrate_once() {
     let world = World::new(&[]);
-    let replicas = [(); 5].map(|()| world.run(&["serve"], &[])).map(|mut process| {
-        let output = process.await_output("the database is ready");
-        assert!(!output.contains("unavailable"), "{output}");
-        output
-    });
-    assert_eq!(replicas.concat().matches("migration applied").count(), 1);
+    for round in 0..20 {
+        world.execute(&format!("CREATE DATABASE empty{round}"));
+        let url = format!("{} dbname=empty{round}", world.postgres.url());
+        let replicas = [(); 5].map(|()| world.run(&["serve"], &[("database.url", &url)])).map(Replica::new);
+        let outputs = replicas.map(|mut replica| {
+            let output = replica.process.await_output("the database is ready");
+            wait_until("readiness", || replica.is_ready());
+            assert!(output.lines().all(|line| !line.contains("unavailable") || line.contains("timeout")), "{output}");
+            output
+        });
+        assert_eq!(outputs.concat().matches("migration applied").count(), 1);
+    }
 }
 
 #[test]

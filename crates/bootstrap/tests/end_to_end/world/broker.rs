@@ -133,11 +133,7 @@ impl Node {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("kafka").join(name);
         fs::remove_dir_all(&folder).ok();
         fs::create_dir_all(&folder).unwrap();
-        // Below the ports that the kernel hands out, so that no client takes it during a restart.
-        let is_free = |port| TcpListener::bind(("127.0.0.1", port)).is_ok();
-        let port =
-            std::iter::repeat_with(|| fastrand::u16(20_000..30_000)).find(|&port| is_free(port) && is_free(port + 1));
-        let port = port.unwrap();
+        let port = free_ports(2)[0];
         Self { process: Self::launch(&folder, port), folder, port }
     }
 
@@ -152,6 +148,12 @@ impl Node {
         wait_until("Apache Kafka to start", is_up);
         process
     }
+}
+
+/// In a row, and below the ports that the kernel hands out, so that no client takes one during a restart.
+pub fn free_ports(count: usize) -> Vec<u16> {
+    let rows = std::iter::repeat_with(|| (fastrand::u16(20_000..30_000)..).take(count).collect::<Vec<_>>());
+    rows.into_iter().find(|ports| ports.iter().all(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok())).unwrap()
 }
 
 pub fn client(address: &str) -> ClientConfig {

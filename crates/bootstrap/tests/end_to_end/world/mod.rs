@@ -2,7 +2,9 @@
 
 mod broker;
 mod browser;
-mod guarantees;
+pub mod database;
+pub mod inspection;
+mod link;
 mod parties;
 mod process;
 mod replica;
@@ -13,9 +15,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use broker::{Broker, kafka_script};
+pub use broker::{Broker, client, free_ports, kafka_script};
 pub use browser::{BACKSPACE, Browser, END, ENTER, TAB, UP};
-use diesel::{Connection, PgConnection, RunQueryDsl, connection::SimpleConnection, dsl::sql, sql_types::Text};
+use diesel::{PgConnection, connection::SimpleConnection};
+pub use link::{Condition, Link, Server};
 pub use parties::{Answer, Parties, Seen};
 pub use process::{Process, binary};
 pub use replica::{OPERATOR, Replica, Reply, VIEWER, WHY};
@@ -167,11 +170,8 @@ impl World {
         replica.await_quiet();
     }
 
-    /// The rows of a query, as JSON objects.
     pub fn select(&self, query: &str) -> Vec<Value> {
-        let query = format!("SELECT row_to_json(found)::text FROM ({query}) AS found");
-        let rows: Vec<String> = sql::<Text>(&query).load(&mut self.connect()).unwrap();
-        rows.iter().map(|row| serde_json::from_str(row).unwrap()).collect()
+        database::select(&self.postgres, query)
     }
 
     pub fn execute(&self, statements: &str) {
@@ -179,14 +179,14 @@ impl World {
     }
 
     pub fn connect(&self) -> PgConnection {
-        PgConnection::establish(&self.postgres.url()).unwrap()
+        database::connect(&self.postgres)
     }
 }
 
 impl Drop for World {
     fn drop(&mut self) {
         if !std::thread::panicking() {
-            guarantees::check(self);
+            inspection::check(self);
         }
     }
 }

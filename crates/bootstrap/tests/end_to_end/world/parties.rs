@@ -15,6 +15,7 @@ use rdkafka::{
 };
 use serde_json::{Value, json};
 use sppd_sync::EmbeddedBroker;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{PARTITIONS, broker::client, wait_for};
 
@@ -42,6 +43,8 @@ pub struct Parties {
     address: String,
     prefix: String,
     shared: Arc<Shared>,
+    /// The thread ends when this is dropped.
+    listening: Option<DropGuard>,
 }
 
 struct Shared {
@@ -59,8 +62,8 @@ impl Parties {
             outcomes: Mutex::default(),
             power_street: Mutex::new(Box::new(|_| None)),
         });
-        let parties = Self { address: address.to_owned(), prefix: prefix.to_owned(), shared };
-        parties.listen();
+        let mut parties = Self { address: address.to_owned(), prefix: prefix.to_owned(), shared, listening: None };
+        parties.listening = Some(parties.listen());
         parties
     }
 
@@ -176,7 +179,12 @@ impl Parties {
         consumer.commit(&all, CommitMode::Sync).unwrap();
     }
 
-    fn listen(&self) {
+    /// For a test with too many records to keep.
+    pub fn stop_listening(&mut self) {
+        self.listening = None;
+    }
+
+    fn listen(&self) -> DropGuard {
         let mut config = client(&self.address);
         config.set("group.id", "parties").set("enable.auto.commit", "false").set("fetch.wait.max.ms", "5");
         // Child processes inherit the embedded broker's sockets, so stopping it may leave this connection hanging.
@@ -190,9 +198,10 @@ impl Parties {
         all.set_all_offsets(Offset::Offset(0)).unwrap();
         consumer.assign(&all).unwrap();
 
-        let (shared, responses) = (Arc::downgrade(&self.shared), self.topic("responses"));
+        let (shared, responses, stop) = (self.shared.clone(), self.topic("responses"), CancellationToken::new());
+        let listening = stop.clone().drop_guard();
         std::thread::spawn(move || {
-            while let Some(shared) = shared.upgrade() {
+            while !stop.is_cancelled() {
                 let Some(Ok(record)) = consumer.poll(Duration::from_millis(50)) else { continue };
                 let seen = Seen::from(&record);
                 if record.topic().ends_with("outcomes") {
@@ -211,6 +220,7 @@ impl Parties {
                 commands.push(seen);
             }
         });
+        listening
     }
 }
 

@@ -29,7 +29,9 @@ pub struct Reply {
 impl Replica {
     pub fn new(mut process: Process) -> Self {
         process.await_output("\"listening\"");
-        let agent = Agent::config_builder().http_status_as_error(false).proxy(None).build().new_agent();
+        // A connection that is kept may be closed by the server just as it is used again.
+        let agent =
+            Agent::config_builder().http_status_as_error(false).proxy(None).max_idle_connections(0).build().new_agent();
         let mut replica = Self { process, address: String::new(), agent };
         replica.address =
             wait_for("the address", || Some(replica.logged("listening").pop()?["address"].as_str()?.to_owned()));
@@ -68,6 +70,10 @@ impl Replica {
 
     pub fn is_ready(&self) -> bool {
         self.call("GET", "/health/ready", &[], ()).status == 200
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.call("GET", "/health/live", &[], ()).status == 200
     }
 
     /// A path under `/api/v1`.

@@ -1,25 +1,20 @@
 //! What must hold at the end of every test, whatever it did.
 
-use std::{collections::HashMap, fs};
+use std::{fs, path::Path};
 
 use serde_json::Value;
+use sppd_sync::PrivatePostgres;
 
-use super::{OPERATOR, Seen, VIEWER, World, in_repository, text};
+use super::{OPERATOR, Seen, VIEWER, World, database, in_repository, text};
+use crate::guarantees::{Evidence, Moment, Record, Topics, breaches};
 
 /// Each query finds the rows that break a rule.
-const STORED: [(&str, &str); 10] = [
+const STORED: [(&str, &str); 9] = [
     (
-        "a history is one unbroken chain",
-        "SELECT * FROM (
-            SELECT *, lag(to_state) OVER chain AS previous, row_number() OVER chain AS place
-            FROM history WINDOW chain AS (PARTITION BY sequence ORDER BY number)
-         ) AS entry WHERE from_state IS DISTINCT FROM previous OR number <> place",
-    ),
-    (
-        "a request has a transaction, which stands where its history ends",
-        "SELECT sequence FROM requests LEFT JOIN transactions AS t USING (sequence)
-         LEFT JOIN (SELECT DISTINCT ON (sequence) * FROM history ORDER BY sequence, number DESC) AS last USING (sequence)
-         WHERE (t.state::text, t.transitions) IS DISTINCT FROM (to_state, number) OR t.state IS NULL",
+        "a request has a transaction, which knows the length of its history",
+        "SELECT sequence FROM requests LEFT JOIN transactions USING (sequence)
+         LEFT JOIN (SELECT sequence, count(*) FROM history_lines GROUP BY 1) AS counted USING (sequence)
+         WHERE transitions IS DISTINCT FROM count OR count IS NULL",
     ),
     (
         "the counts by state are exact",
@@ -78,31 +73,36 @@ const STORED: [(&str, &str); 10] = [
 ];
 
 pub fn check(world: &World) {
+    let (commands, outcomes) = (world.parties.commands(), world.parties.outcomes());
+    check_records(&commands, "command");
+    check_records(&outcomes, "outcome");
     if !world.select("SELECT FROM pg_tables WHERE schemaname = 'public' AND tablename = 'ledger'").is_empty() {
-        for (rule, query) in STORED {
-            assert_eq!(world.select(query), [] as [Value; 0], "{rule}");
+        check_tables(&world.postgres);
+        if commands.len() + outcomes.len() > 0 {
+            // With no times, no command is excused as a straggler.
+            let record = |Seen { partition, key, raw, .. }| Record { partition, key, value: raw, ..Record::default() };
+            let [commands, outcomes] = [commands, outcomes].map(|seen| seen.into_iter().map(record).collect());
+            let (topics, stored) =
+                (Topics { commands, outcomes, ..Topics::default() }, database::stored(&world.postgres));
+            assert_eq!(breaches(&Evidence { topics, stored, ..Evidence::default() }, Moment::Midway), [""; 0]);
         }
     }
-    let (commands, outcomes) = (world.parties.commands(), world.parties.outcomes());
-    check_records(&commands, "command", "messageId");
-    check_records(&outcomes, "outcome", "eventId");
-
-    let mut latest = HashMap::new();
-    for command in &commands {
-        let version = (command["sequence"].as_u64(), command["revision"].as_u64());
-        assert!(latest.insert(&command.key, version) <= Some(version), "out of order: {}", command.raw);
-    }
-    check_logs(world);
+    check_logs(world.folder.path(), world.expected_error);
 }
 
-fn check_records(records: &[Seen], kind: &str, id: &str) {
+pub fn check_tables(postgres: &PrivatePostgres) {
+    for (rule, query) in STORED {
+        assert_eq!(database::select::<Value>(postgres, query), [] as [Value; 0], "{rule}");
+    }
+}
+
+fn check_records(records: &[Seen], kind: &str) {
     let mut schema: Value =
         serde_json::from_slice(&fs::read(in_repository(&format!("docs/schemas/{kind}.schema.json"))).unwrap()).unwrap();
     // The published schema allows fields to be added. Here, a field that it lacks is a fault.
     schema["additionalProperties"] = false.into();
     let schema = jsonschema::options().should_validate_formats(true).build(&schema).unwrap();
 
-    let mut first = HashMap::new();
     for record in records {
         schema.validate(record).unwrap_or_else(|error| panic!("{error} in {}", record.raw));
         assert_eq!(record.key, text(&record["productId"]));
@@ -110,16 +110,15 @@ fn check_records(records: &[Seen], kind: &str, id: &str) {
             (record.headers["content-type"].as_str(), record.headers["traceparent"].len()),
             ("application/json", 55)
         );
-        assert_eq!(*first.entry(text(&record[id])).or_insert(&record.raw), &record.raw, "a repeat must be the same");
     }
 }
 
-fn check_logs(world: &World) {
-    let files = fs::read_dir(&world.folder).unwrap().map(|entry| entry.unwrap().path());
+pub fn check_logs(folder: &Path, expected_error: Option<&str>) {
+    let files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     for log in files.filter(|path| path.extension().is_some_and(|extension| extension == "log")) {
         for line in fs::read_to_string(log).unwrap().lines() {
             let is_error = line.contains(r#""level":"ERROR""#) || line.contains("panicked");
-            assert!(!is_error || world.expected_error.is_some_and(|expected| line.contains(expected)), "{line}");
+            assert!(!is_error || expected_error.is_some_and(|expected| line.contains(expected)), "{line}");
             assert!(!line.contains(OPERATOR) && !line.contains(VIEWER), "{line}");
         }
     }

@@ -1,0 +1,90 @@
+//! A replica's side of one topic that it reads.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use application::ports::{Backlog, Budget, Received, Record, Source, SourceError};
+use async_trait::async_trait;
+use tokio::time::sleep;
+
+use crate::{
+    dice::millis,
+    kafka::{Member, Topic},
+    replica::Process,
+    world::Spell,
+};
+
+/// The topic, and the spell for which this consumer gets nothing from it.
+type Choice<T> = fn(&Process) -> (&Topic<T>, &Spell);
+
+pub struct Consumer<T> {
+    member: Member,
+    process: Arc<Process>,
+    choose: Choice<T>,
+}
+
+impl<T> Consumer<T> {
+    pub fn new(member: Member, process: &Arc<Process>, choose: Choice<T>) -> Arc<Self> {
+        Arc::new(Self { member, process: process.clone(), choose })
+    }
+
+    fn topic(&self) -> &Topic<T> {
+        (self.choose)(&self.process).0
+    }
+
+    async fn reach_broker(&self) {
+        self.process.world.broker_outage.wait_out().await;
+        self.process.step().await;
+    }
+}
+
+#[async_trait]
+impl<T: Clone + Send + Sync + 'static> Source<T> for Consumer<T> {
+    async fn receive(&self, limit: Budget) -> Result<Vec<Received<T>>, SourceError> {
+        let (topic, stuck) = (self.choose)(&self.process);
+        loop {
+            stuck.wait_out().await;
+            self.reach_broker().await;
+            let received = topic.fetch(self.member, limit);
+            if !received.is_empty() {
+                return Ok(received);
+            }
+            topic.changed.notified().await;
+        }
+    }
+
+    /// The offsets are committed a little later, if the replica lives that long.
+    fn mark_handled(&self, records: &[&Record]) {
+        let next: BTreeMap<_, _> = records.iter().map(|record| (record.partition, record.offset + 1)).collect();
+        if next.is_empty() {
+            return;
+        }
+        let this = Self::new(self.member, &self.process, self.choose);
+        tokio::spawn(async move {
+            sleep(millis(0..=100)).await;
+            this.process.world.offsets_outage.wait_out().await;
+            this.reach_broker().await;
+            next.into_iter().for_each(|(partition, next)| this.topic().commit(this.member, partition, next));
+        });
+    }
+
+    fn awaits(&self, partition: i32, offset: i64) -> bool {
+        self.topic().is_awaited_by(self.member, partition, offset)
+    }
+}
+
+#[async_trait]
+impl<T: Clone + Send + Sync + 'static> Backlog for Consumer<T> {
+    async fn catch_up(&self) {
+        self.reach_broker().await;
+        let ends = self.topic().ends();
+        while self.topic().heads().into_iter().any(|(partition, head)| head < ends[partition as usize]) {
+            sleep(millis(50..=50)).await;
+            self.reach_broker().await;
+        }
+    }
+
+    async fn heads(&self) -> Option<BTreeMap<i32, i64>> {
+        self.process.step().await;
+        self.process.world.broker_outage.end().is_none().then(|| self.topic().heads())
+    }
+}

@@ -1,0 +1,74 @@
+//! What the checker is given of a simulated run.
+
+use std::time::Duration;
+
+use application::Rules;
+use domain::Ordering;
+
+use crate::{guarantees::*, memory::Tables, world::World};
+
+pub fn gather(world: &World) -> Evidence {
+    let topics = Topics {
+        requests: world.requests.records(),
+        commands: world.commands.records(),
+        responses: world.responses.records(),
+        outcomes: world.outcomes.records(),
+    };
+    let (stored, actions) = (stored(&world.database.tables()), world.state().actions.clone());
+    Evidence { topics, stored, actions, settings: settings(world.plan.rules) }
+}
+
+fn settings(Rules { retry, flow, ordering, send_lease }: Rules) -> Settings {
+    let micros = |length: Duration| length.as_micros() as Micros;
+    Settings {
+        supersedes: ordering == Ordering::Latest,
+        has_breaker: flow.cooldown.is_some(),
+        max_attempts: retry.max_attempts,
+        response_timeout: micros(retry.response_timeout),
+        send_lease: micros(send_lease),
+        max_in_flight: flow.limits.max_in_flight as usize,
+        max_per_second: flow.limits.max_per_second,
+    }
+}
+
+fn stored(tables: &Tables) -> Stored {
+    let transaction = |(&sequence, each): (_, &domain::Transaction)| Transaction {
+        id: each.id().to_string(),
+        sequence,
+        request_id: each.origin.request_id.as_str().into(),
+        product_id: each.origin.product_id.as_str().into(),
+        state: each.state.to_string(),
+        may_have_been_applied: each.may_have_been_applied,
+        corrections: tables.revisions.range((sequence, 0)..(sequence + 1, 0)).count(),
+        history: tables.histories[&sequence].iter().map(entry).collect(),
+    };
+    let quarantined = |topic| {
+        tables.quarantine.iter().filter(|each| each.topic == topic).map(|each| (each.partition, each.offset)).collect()
+    };
+    let audit = tables.audit.iter().cloned().map(|(at, application::AuditEntry { actor, action, reason, .. })| {
+        Audited { at: at.as_microsecond(), actor, action, reason }
+    });
+    Stored {
+        transactions: tables.transactions.iter().map(transaction).collect(),
+        quarantined_requests: quarantined("requests"),
+        quarantined_responses: quarantined("responses"),
+        ignored_responses: tables.ignored_responses.iter().map(|each| (each.partition, each.offset)).collect(),
+        audit: audit.collect(),
+    }
+}
+
+fn entry(entry: &domain::Entry) -> Entry {
+    Entry {
+        number: entry.number as usize,
+        at: entry.at.as_microsecond(),
+        row: entry.row.label.into(),
+        from: entry.from.map(|state| state.to_string()),
+        to: entry.row.to.to_string(),
+        attempt: entry.attempt,
+        revision: entry.revision,
+        delivery: entry.delivery,
+        operator: entry.detail.operator.clone(),
+        reason: entry.detail.reason.clone(),
+        response: entry.detail.response.as_deref().map(Into::into),
+    }
+}

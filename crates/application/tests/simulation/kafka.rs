@@ -1,0 +1,116 @@
+//! Topics, and one consumer group.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex, MutexGuard},
+};
+
+use application::{
+    Unusable,
+    ports::{Budget, Received, Record},
+};
+use tokio::sync::Notify;
+
+use crate::guarantees::{self, Micros};
+
+/// Each record is kept with its meaning, since decoding is the adapter's work.
+pub struct Topic<T> {
+    name: Arc<str>,
+    partitions: Mutex<Vec<Partition<T>>>,
+    pub changed: Notify,
+}
+
+struct Partition<T> {
+    records: Vec<(guarantees::Record, Result<T, Unusable>)>,
+    committed: usize,
+    /// By member, the next offset that it reads. The last owner and the one before may both be reading.
+    positions: BTreeMap<Member, usize>,
+    owner: Option<Member>,
+}
+
+pub type Member = usize;
+
+impl<T: Clone> Topic<T> {
+    pub fn new(name: &str, partitions: usize) -> Self {
+        let empty = |_| Partition { records: Vec::new(), committed: 0, positions: BTreeMap::new(), owner: None };
+        Self { name: name.into(), partitions: Mutex::new((0..partitions).map(empty).collect()), changed: Notify::new() }
+    }
+
+    /// With no key, it goes to any partition.
+    pub fn append(&self, key: Option<&str>, value: String, meaning: Result<T, Unusable>, at: Micros) {
+        self.land(key, guarantees::Record { at, value, ..Default::default() }, meaning);
+    }
+
+    pub fn land(&self, key: Option<&str>, record: guarantees::Record, meaning: Result<T, Unusable>) {
+        let mut partitions = self.partitions();
+        let hash = key.map_or_else(|| fastrand::usize(..), |key| key.bytes().map(usize::from).sum());
+        let index = hash % partitions.len();
+        let (records, key) = (&mut partitions[index].records, key.unwrap_or_default().to_owned());
+        let record = guarantees::Record { partition: index as i32, offset: records.len() as i64, key, ..record };
+        records.push((record, meaning));
+        self.changed.notify_waiters();
+    }
+
+    /// Some of what the member has yet to read.
+    pub fn fetch(&self, member: Member, mut limit: Budget) -> Vec<Received<T>> {
+        let (mut partitions, mut received) = (self.partitions(), Vec::new());
+        let mut order: Vec<_> = partitions.iter_mut().collect();
+        fastrand::shuffle(&mut order);
+        limit.count = limit.count.min(crate::dice::one_of(&[1, 5, 500]));
+        for Partition { records, positions, .. } in order {
+            let Some(position) = positions.get_mut(&member) else { continue };
+            while let Some((record, meaning)) = records.get(*position).filter(|_| !limit.is_spent()) {
+                let guarantees::Record { partition, offset, key, value, .. } = record.clone();
+                let (topic, key, value) = (self.name.clone(), Some(key.into()), Some(value.into()));
+                let record = Record { topic, partition, offset, key, value };
+                limit.spend(record.bytes());
+                received.push(Received { record, message: meaning.clone() });
+                *position += 1;
+            }
+        }
+        received
+    }
+
+    pub fn commit(&self, member: Member, partition: i32, next: i64) {
+        let partition = &mut self.partitions()[partition as usize];
+        if partition.owner == Some(member) {
+            partition.committed = partition.committed.max(next as usize);
+        }
+    }
+
+    pub fn is_awaited_by(&self, member: Member, partition: i32, offset: i64) -> bool {
+        let Partition { owner, positions, .. } = &self.partitions()[partition as usize];
+        *owner == Some(member) && positions[&member] as i64 <= offset
+    }
+
+    /// Each partition goes to any member, which starts from the committed offset, or from before it on a `rewind`.
+    pub fn rebalance(&self, members: &[Member], rewind: bool) {
+        for partition in self.partitions().iter_mut() {
+            let lingering = partition.owner.filter(|_| crate::dice::chance(0.2));
+            partition.positions.retain(|&member, _| Some(member) == lingering);
+            partition.committed = if rewind { fastrand::usize(..=partition.committed) } else { partition.committed };
+            partition.owner = fastrand::choice(members).copied();
+            partition.positions.extend(partition.owner.map(|owner| (owner, partition.committed)));
+        }
+        self.changed.notify_waiters();
+    }
+
+    pub fn ends(&self) -> Vec<i64> {
+        self.partitions().iter().map(|partition| partition.records.len() as i64).collect()
+    }
+
+    /// The first unhandled offset of each partition that has one.
+    pub fn heads(&self) -> BTreeMap<i32, i64> {
+        let partitions = self.partitions();
+        let behind = (0..).zip(partitions.iter()).filter(|(_, each)| each.committed < each.records.len());
+        behind.map(|(index, partition)| (index, partition.committed as i64)).collect()
+    }
+
+    pub fn records(&self) -> Vec<guarantees::Record> {
+        self.partitions().iter().flat_map(|partition| &partition.records).map(|(record, _)| record.clone()).collect()
+    }
+
+    fn partitions(&self) -> MutexGuard<'_, Vec<Partition<T>>> {
+        self.partitions.lock().unwrap()
+    }
+}

@@ -1,0 +1,127 @@
+//! The real workers on simulated ports, from a start to a crash or a stop.
+
+use std::{sync::Arc, time::Duration};
+
+use application::{
+    Input, Operations, Validator, Workers,
+    ports::{StoreError, Stored},
+};
+use async_trait::async_trait;
+use serde_json::json;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    consumer::Consumer,
+    dice::{millis, up_to},
+    kafka::Member,
+    memory::{Link, Memory},
+    producer::Producer,
+    world::{Spell, World},
+};
+
+const TIME_TO_STOP: Duration = Duration::from_secs(15);
+
+pub struct Replica {
+    pub member: Member,
+    pub operations: Operations,
+    pub process: Arc<Process>,
+    pub stop: CancellationToken,
+}
+
+/// What every port of one replica is subject to.
+pub struct Process {
+    pub world: Arc<World>,
+    pub death: CancellationToken,
+    pub freeze: Spell,
+    /// Each of these holds up one port alone.
+    pub stuck_store: Spell,
+    pub stuck_requests: Spell,
+    pub stuck_responses: Spell,
+    pub stuck_producer: Spell,
+}
+
+impl Process {
+    /// Takes a moment, in which the process may freeze or die.
+    pub async fn step(&self) {
+        sleep(Duration::from_millis(1).max(up_to(self.world.plan.slowest_call))).await;
+        self.freeze.wait_out().await;
+        if self.world.strikes(self.world.plan.crash) {
+            self.death.cancel();
+        }
+        // Its tasks are dropped one by one, and none may act meanwhile.
+        if self.death.is_cancelled() {
+            std::future::pending().await
+        }
+    }
+}
+
+#[async_trait]
+impl Link for Process {
+    async fn cross(&self) -> Stored<()> {
+        self.stuck_store.wait_out().await;
+        self.step().await;
+        let is_lost = self.world.database_outage.end().is_some() || self.world.strikes(self.world.plan.lost_call);
+        if is_lost { Err(StoreError::Unavailable("the connection was lost".into())) } else { Ok(()) }
+    }
+}
+
+impl Replica {
+    pub fn is_alive(&self) -> bool {
+        !self.process.death.is_cancelled()
+    }
+}
+
+/// Starts a replica, and another whenever that one has ended, as Kubernetes would.
+pub async fn keep_one_running(world: Arc<World>) {
+    loop {
+        let (replica, workers) = wire(&world);
+        world.state().replicas.push(replica.clone());
+        world.rebalance(false);
+
+        let working = tokio::spawn(workers.run(replica.stop.clone()));
+        let (abort, death) = (working.abort_handle(), replica.process.death.clone());
+        tokio::spawn(async move {
+            replica.stop.cancelled().await;
+            sleep(TIME_TO_STOP).await;
+            replica.process.death.cancel();
+        });
+        if let Some(ended) = death.run_until_cancelled(working).await {
+            world.state().faults_found.extend(ended.unwrap().err().map(|error| error.to_string()));
+        }
+        death.cancel();
+        abort.abort();
+
+        // The group takes a while to miss it.
+        sleep(millis(0..=2000)).await;
+        world.rebalance(false);
+        sleep(millis(0..=2000)).await;
+    }
+}
+
+fn wire(world: &Arc<World>) -> (Arc<Replica>, Workers) {
+    let member = world.state().replicas.len();
+    let process = Arc::new(Process {
+        world: world.clone(),
+        death: CancellationToken::new(),
+        freeze: Spell::default(),
+        stuck_store: Spell::default(),
+        stuck_requests: Spell::default(),
+        stuck_responses: Spell::default(),
+        stuck_producer: Spell::default(),
+    });
+    let store = Arc::new(Memory { database: world.database.clone(), link: process.clone() });
+    let validator = Validator::new(Some(&json!({ "required": ["unit"] })), 1000).unwrap().into();
+    let operations =
+        Operations { store: store.clone(), queries: store, validator, rules: world.plan.rules, notes: Arc::default() };
+
+    let requests = Consumer::new(member, &process, |process| (&process.world.requests, &process.stuck_requests));
+    let responses = Consumer::new(member, &process, |process| (&process.world.responses, &process.stuck_responses));
+    let workers = Workers {
+        operations: operations.clone(),
+        requests: Input { source: requests.clone(), backlog: requests },
+        responses: Input { source: responses.clone(), backlog: responses },
+        publisher: Arc::new(Producer(process.clone())),
+    };
+    (Arc::new(Replica { member, operations, process, stop: CancellationToken::new() }), workers)
+}

@@ -1,0 +1,85 @@
+//! One run: faults, then none, and then everything must come to rest.
+
+use std::{sync::Arc, time::Duration};
+
+use domain::{Repair, RepairState, State, Traffic, Transaction};
+use tokio::time::{sleep, sleep_until};
+
+use crate::{
+    evidence,
+    guarantees::{self, Evidence, Moment},
+    operators,
+    plan::Plan,
+    replica, sppd, upsets,
+    world::World,
+};
+
+const SECONDS_TO_SETTLE: u32 = 600;
+
+/// On a clock that jumps to the next deadline whenever every task waits.
+pub fn simulate<T>(seed: u64, run: impl AsyncFnOnce() -> T) -> T {
+    fastrand::seed(seed);
+    tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap().block_on(run())
+}
+
+/// Returns what it left behind, and what is wrong with that.
+pub async fn run(plan: Plan) -> (Evidence, Vec<String>) {
+    let world = World::new(plan);
+    start_replicas(&world);
+    (0..world.plan.operators).for_each(|number| world.see_through(|world| operators::run(world, number)));
+    world.see_through(sppd::run);
+    world.see_through(upsets::run);
+
+    sleep_until(world.heals_at).await;
+    let has_settled = settle(&world).await;
+    let evidence = evidence::gather(&world);
+    let mut found = std::mem::take(&mut world.state().faults_found);
+    found.extend(guarantees::breaches(&evidence, Moment::Settled));
+    found.extend((!has_settled).then(|| "it never came to rest".to_owned()));
+    found.extend(world.living().iter().filter_map(|replica| replica.operations.hang()).map(|hang| hang.to_string()));
+    found.extend(miscount(&world));
+    world.state().replicas.clear(); // They hold the world, as it holds them.
+    (evidence, found)
+}
+
+pub fn start_replicas(world: &Arc<World>) {
+    (0..world.plan.replicas).for_each(|_| drop(tokio::spawn(replica::keep_one_running(world.clone()))));
+}
+
+/// Waits for a second with no work and no commit.
+pub async fn settle(world: &World) -> bool {
+    let mut before = None;
+    for _ in 0..SECONDS_TO_SETTLE {
+        let now = is_at_rest(world).then(|| world.database.tables().commits);
+        if now.is_some() && now == before {
+            return true;
+        }
+        before = now;
+        sleep(Duration::from_secs(1)).await;
+    }
+    false
+}
+
+fn is_at_rest(world: &World) -> bool {
+    let tables = world.database.tables();
+    world.state().under_way == 0
+        && world.requests.heads().is_empty()
+        && world.responses.heads().is_empty()
+        && tables.open().all(|each| each.lease.is_none() && (each.state.is_parked() || !each.has_turn))
+        && tables.outbox.is_empty()
+        && tables
+            .repairs
+            .values()
+            .all(|(Repair { course, .. }, _)| course.state != RepairState::Running && course.counts.unresolved() == 0)
+}
+
+/// The running figures, which decide what is sent, against a count.
+fn miscount(world: &World) -> Option<String> {
+    let tables = world.database.tables();
+    let count =
+        |counts: &dyn Fn(&Transaction) -> bool| tables.transactions.values().filter(|each| counts(each)).count() as u64;
+    let traffic = Traffic { in_flight: count(&Transaction::is_in_flight), ready: count(&Transaction::is_ready) };
+    let is_exact = |&state| tables.totals.states.sum(|each| each == state) == count(&|each| each.state == state);
+    (tables.totals.traffic != traffic || !State::ALL.iter().all(is_exact))
+        .then(|| format!("{:?} is wrong", tables.totals))
+}

@@ -1,0 +1,128 @@
+//! What the replicas and the parties of one run share.
+
+use std::{
+    sync::{Arc, Mutex, MutexGuard},
+    time::Duration,
+};
+
+use application::ports::Request;
+use domain::Response;
+use tokio::time::{Instant, sleep_until};
+
+use crate::{
+    dice::chance,
+    guarantees::{Action, Micros},
+    kafka::Topic,
+    memory::Database,
+    plan::Plan,
+    replica::Replica,
+};
+
+pub struct World {
+    pub plan: Plan,
+    pub database: Arc<Database>,
+    pub requests: Topic<Request>,
+    pub commands: Topic<()>,
+    pub responses: Topic<Response>,
+    pub outcomes: Topic<()>,
+    pub database_outage: Spell,
+    pub broker_outage: Spell,
+    /// The group can read, and cannot commit.
+    pub offsets_outage: Spell,
+    pub power_street_outage: Spell,
+    /// No fault begins after this.
+    pub heals_at: Instant,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+pub struct State {
+    /// Every one that was ever started.
+    pub replicas: Vec<Arc<Replica>>,
+    pub actions: Vec<Action>,
+    /// Records on their way to a topic, and operators at work.
+    pub under_way: usize,
+    /// What went wrong that the checker cannot see.
+    pub faults_found: Vec<String>,
+}
+
+/// A time for which something is away.
+#[derive(Default)]
+pub struct Spell(Mutex<Option<Instant>>);
+
+impl World {
+    pub fn new(plan: Plan) -> Arc<Self> {
+        Arc::new(Self {
+            database: Database::new(),
+            requests: Topic::new("requests", plan.partitions),
+            commands: Topic::new("commands", plan.partitions),
+            responses: Topic::new("responses", plan.partitions),
+            outcomes: Topic::new("outcomes", plan.partitions),
+            database_outage: Spell::default(),
+            broker_outage: Spell::default(),
+            offsets_outage: Spell::default(),
+            power_street_outage: Spell::default(),
+            heals_at: Instant::now() + plan.length,
+            state: Mutex::default(),
+            plan,
+        })
+    }
+
+    pub fn now(&self) -> Micros {
+        self.database.now().as_microsecond()
+    }
+
+    pub fn is_healed(&self) -> bool {
+        Instant::now() >= self.heals_at
+    }
+
+    /// Whether a fault with this chance happens now.
+    pub fn strikes(&self, probability: f64) -> bool {
+        !self.is_healed() && chance(probability)
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    pub fn living(&self) -> Vec<Arc<Replica>> {
+        self.state().replicas.iter().filter(|replica| replica.is_alive()).cloned().collect()
+    }
+
+    pub fn rebalance(&self, rewind: bool) {
+        let members: Vec<_> = self.living().iter().map(|replica| replica.member).collect();
+        self.requests.rebalance(&members, rewind);
+        self.responses.rebalance(&members, rewind);
+    }
+
+    /// Runs something that the run may not end without.
+    pub fn see_through<Task>(self: &Arc<Self>, task: impl FnOnce(Arc<Self>) -> Task)
+    where
+        Task: Future<Output = ()> + Send + 'static,
+    {
+        self.state().under_way += 1;
+        let (world, task) = (self.clone(), tokio::spawn(task(self.clone())));
+        tokio::spawn(async move {
+            let panic = task.await.err().map(|error| error.to_string());
+            world.state().faults_found.extend(panic);
+            world.state().under_way -= 1;
+        });
+    }
+}
+
+impl Spell {
+    pub fn begin(&self, length: Duration) {
+        let mut end = self.0.lock().unwrap();
+        *end = Some(Instant::now() + length).max(*end);
+    }
+
+    pub fn end(&self) -> Option<Instant> {
+        self.0.lock().unwrap().filter(|&end| Instant::now() < end)
+    }
+
+    pub async fn wait_out(&self) {
+        while let Some(end) = self.end() {
+            sleep_until(end).await;
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! A backlog stays on its topic, and memory does not grow with it. `make drain` runs these at full size.
+
+use std::{fs, time::Instant};
+
+use rdkafka::producer::BaseRecord;
+
+use crate::world::*;
+
+const CAP_KIB: usize = 256 << 10;
+
+fn drain(full_size: usize, usual_size: usize, payload_bytes: usize) {
+    let count = if std::env::var_os("FULL_SIZE").is_some() { full_size } else { usual_size };
+    let mut world = World::on(Broker::apache_kafka(), &[], PARTITIONS, &[]);
+    world.parties.stop_listening();
+    // Random, so that nothing on the way can compress it.
+    let filler: String =
+        std::iter::repeat_with(fastrand::alphanumeric).take(payload_bytes - r#"{"a":""}"#.len()).collect();
+    for n in 0..count {
+        let value = format!(r#"{{"requestId":"r{n}","productId":"p{n}","payload":{{"a":"{filler}"}}}}"#);
+        world.parties.write(BaseRecord::to(&world.parties.topic("requests")).payload(value.as_bytes()));
+        if n % (1 + (20 << 20) / payload_bytes) == 0 {
+            world.parties.flush();
+        }
+    }
+    world.parties.flush();
+
+    let _power_street = world.run(&["simulate", "--play", "power-street"], &[]);
+    let (replica, started, mut completed) = (world.start(), Instant::now(), 0);
+    while completed < count as u64 {
+        let completed_now = || replica.get("/stats")["states"]["COMPLETED_SUCCESS"].as_u64();
+        completed = wait_for("progress", || completed_now().filter(|&now| now > completed));
+    }
+    replica.await_quiet();
+
+    let status = fs::read_to_string(format!("/proc/{}/status", replica.process.id())).unwrap();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok());
+    let peak: usize = peak.unwrap();
+    println!("{count} payloads of {payload_bytes} bytes took {:.0?} and at most {} MiB", started.elapsed(), peak >> 10);
+    assert!(peak <= CAP_KIB);
+}
+
+#[test]
+#[ignore = "needs Apache Kafka: make test-all"]
+fn of_the_largest_payloads() {
+    drain(2000, 400, 900_000);
+}
+
+#[test]
+#[ignore = "needs Apache Kafka: make test-all"]
+fn of_small_payloads() {
+    drain(1_000_000, 30_000, 512);
+}

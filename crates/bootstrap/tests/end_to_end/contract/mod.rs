@@ -1,0 +1,58 @@
+//! What the storage ports promise. Each case runs on PostgreSQL and on the simulation's store, so they cannot drift apart.
+
+mod cases;
+#[allow(dead_code, reason = "the simulation uses the rest")]
+#[path = "../../../../application/tests/memory/mod.rs"]
+mod memory;
+mod storage;
+
+use std::sync::Arc;
+
+use adapters_postgres::{Address, Postgres};
+use application::ports::Stored;
+use async_trait::async_trait;
+use memory::{Database, Link, Memory};
+use sppd_sync::PrivatePostgres;
+use storage::Storage;
+
+struct Faultless;
+
+#[async_trait]
+impl Link for Faultless {
+    async fn cross(&self) -> Stored<()> {
+        Ok(())
+    }
+}
+
+macro_rules! on_both {
+    ($($case:ident),* $(,)?) => {
+        $(mod $case {
+            use super::*;
+
+            #[tokio::test]
+            async fn in_memory() {
+                cases::$case(Storage::new(Memory { database: Database::new(), link: Arc::new(Faultless) }).await).await;
+            }
+
+            #[tokio::test]
+            async fn on_postgres() {
+                let server = PrivatePostgres::start().unwrap();
+                let address = Address::new(&server.url().into(), None).unwrap();
+                cases::$case(Storage::new(Postgres::new(address, true)).await).await;
+            }
+        })*
+    };
+}
+
+on_both!(
+    one_session_is_open_at_a_time_and_sees_the_last_commit,
+    a_transaction_comes_back_as_it_was_written,
+    timers_come_due_earliest_first,
+    a_lane_is_read_from_any_place_in_either_direction,
+    a_products_line_holds_its_open_transactions,
+    an_outcome_waits_for_its_lease_and_for_the_one_before,
+    a_record_is_quarantined_once_and_dismissed_once,
+    a_batch_is_read_backwards_in_parts,
+    a_repair_is_due_while_it_has_room,
+    a_search_gives_pages_of_what_passes_every_filter,
+);

@@ -1,0 +1,104 @@
+//! Either store, and made-up things to put in it.
+
+use std::{sync::Arc, time::Duration};
+
+use application::ports::{Agenda, Changes, Lookups, NewRequest, Session, Store, Written};
+use domain::{
+    Content, Context, Fingerprint, Id, Json, Ordering, Origin, Outcome, Priority, RetryPolicy, Sequence, State,
+    Transaction, TransactionId,
+};
+use jiff::{SignedDuration, Timestamp};
+
+pub struct Storage {
+    pub store: Arc<dyn Store>,
+    pub lookups: Arc<dyn Lookups>,
+    started: Timestamp,
+}
+
+impl Storage {
+    pub async fn new(store: impl Store + Lookups + 'static) -> Self {
+        store.prepare().await.unwrap();
+        let (started, store) = (store.agenda().await.unwrap().now, Arc::new(store));
+        Self { store: store.clone(), lookups: store, started }
+    }
+
+    /// So many hours from the start of the case.
+    pub fn hour(&self, hours: i64) -> Timestamp {
+        self.started + SignedDuration::from_hours(hours)
+    }
+
+    /// It is ready to be sent, and was made `sequence` hours after the start.
+    pub fn transaction(&self, sequence: Sequence, product: &str) -> Transaction {
+        let (request_id, now) = (id(&format!("r{sequence}")), self.hour(sequence));
+        let origin = Origin {
+            id: TransactionId::new(sequence, 7),
+            correlation_id: id(&format!("c{sequence}")),
+            request_id,
+            product_id: id(product),
+            batch: (sequence % 2 == 1).then(|| id("odd")),
+            traceparent: None,
+            created_at: now,
+            machine_version: 1,
+        };
+        let hour = Duration::from_secs(3600);
+        let retry = RetryPolicy { max_attempts: 1, response_timeout: hour, initial_backoff: hour, max_backoff: hour };
+        let context = Context { now, retry, ordering: Ordering::Fifo, jitter: 0.0 };
+        Transaction { has_turn: true, ..domain::start(origin, Priority::Normal, 9, None, &context).transaction }
+    }
+
+    pub async fn session(&self) -> Box<dyn Session> {
+        self.store.lock().await.unwrap()
+    }
+
+    pub async fn commit(&self, changes: Changes) -> Agenda {
+        self.session().await.commit(changes.into()).await.unwrap()
+    }
+
+    pub async fn add(&self, transactions: &[Transaction]) -> Agenda {
+        let request = |each: &Transaction| NewRequest {
+            origin: each.origin.clone(),
+            content: content("{ }"),
+            fingerprint: Fingerprint([each.sequence() as u8; 16]),
+            rejected: each.state == State::FatalError,
+        };
+        self.commit(Changes { requests: transactions.iter().map(request).collect(), ..writing(transactions, true) })
+            .await
+    }
+
+    pub async fn update(&self, transactions: &[Transaction]) -> Agenda {
+        self.commit(writing(transactions, false)).await
+    }
+}
+
+fn writing(transactions: &[Transaction], is_new: bool) -> Changes {
+    let written = |each: &Transaction| Written { transaction: each.clone(), is_new, history: Vec::new() };
+    Changes { transactions: transactions.iter().map(written).collect(), ..Changes::default() }
+}
+
+pub fn id(text: &str) -> Id {
+    Id::new(text).unwrap()
+}
+
+pub fn content(payload: &str) -> Content {
+    Content { payload: Json::parse(payload.as_bytes()).ok(), metadata: Json::parse(b"{\"m\": 1.10}").ok() }
+}
+
+pub fn ended(transaction: &Transaction) -> Transaction {
+    Transaction { state: State::Discarded, has_turn: false, ..transaction.clone() }
+}
+
+pub fn parking(transaction: &Transaction, number: u32) -> Outcome {
+    let (origin, at, state) = (transaction.origin.clone(), transaction.updated_at, State::MaxRetriesReached);
+    Outcome { origin, number, state, attempt: 1, revision: number, at, may_have_been_applied: Some(true), error: None }
+}
+
+#[track_caller]
+pub fn sequences<E: std::fmt::Debug>(found: Result<Vec<Transaction>, E>) -> Vec<Sequence> {
+    found.unwrap().iter().map(Transaction::sequence).collect()
+}
+
+/// For an answer whose order is not promised.
+pub fn sorted(mut sequences: Vec<Sequence>) -> Vec<Sequence> {
+    sequences.sort_unstable();
+    sequences
+}

@@ -1,0 +1,169 @@
+//! Three replicas, three nodes of Apache Kafka and a pair of PostgreSQL servers, under load and seeded faults.
+//!
+//! `make soak` sets `MINUTES` and `SEED`. The seed decides the faults and the requests, but not how they interleave.
+
+mod faults;
+mod kafka;
+mod load;
+mod postgres;
+mod stage;
+mod witness;
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    fs,
+    path::Path,
+    thread,
+    time::{Duration, Instant},
+};
+
+use fastrand::Rng;
+use faults::{Blow, Fault, KINDS, last_a_while};
+use jiff::Timestamp;
+use stage::{SEND_LEASE, Stage};
+use tokio_util::sync::CancellationToken;
+use witness::Witness;
+
+use crate::{
+    guarantees::{Evidence, Moment, Record, breaches},
+    world::{database, inspection, wait_for, wait_until},
+};
+
+const REPLICAS: usize = 3;
+const TIME_TO_TAKE_OVER: Duration = Duration::from_secs(20);
+
+#[derive(Default)]
+struct Tally {
+    faults: BTreeMap<String, usize>,
+    takeovers: Vec<Duration>,
+}
+
+#[test]
+#[ignore = "needs Apache Kafka: make soak"]
+fn the_guarantees_hold_under_faults() {
+    let setting = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().expect(name));
+    let (minutes, seed) = (setting("MINUTES").unwrap_or(1), setting("SEED").unwrap_or(2));
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("soak");
+    println!("To repeat these faults: make soak MINUTES={minutes} SEED={seed}\nThe logs are in {}", folder.display());
+
+    let mut stage = Stage::start(folder, seed % 2 == 1);
+    let (address, witness) = (stage.kafka.address.clone(), Witness::start(&stage.kafka.address));
+    let ports: Vec<_> = stage.replicas.iter().map(|seat| seat.port).collect();
+    let (mut dice, stop) = (Rng::with_seed(seed), CancellationToken::new());
+    let (tally, sent, actions) = thread::scope(|scope| {
+        let (stop, [for_sppd, for_operator]) = (&stop, [dice.fork(), dice.fork()]);
+        let sppd = scope.spawn(|| load::sppd(&address, for_sppd, stop));
+        let operator = scope.spawn(|| load::operator(&ports, for_operator, stop));
+        let loading = stop.drop_guard_ref();
+        let tally = inflict(&mut stage, &witness, &mut dice, Duration::from_secs(60 * minutes));
+        drop(loading);
+        (tally, sppd.join().unwrap(), operator.join().unwrap())
+    });
+
+    let healed = Instant::now();
+    wait_until("everything to settle", || has_settled(&stage, &witness));
+    let settling = healed.elapsed();
+    stage.assert_replicas_live();
+    stage.replicas.drain(..).for_each(|seat| seat.replica.unwrap().stop());
+
+    let (topics, stored) = (witness.into_topics(), database::stored(stage.postgres.primary()));
+    let evidence = Evidence { topics, stored, actions, settings: stage.settings.clone() };
+    let found = breaches(&evidence, Moment::Settled);
+    report(&tally, &evidence, settling, &found);
+    assert_eq!((found, evidence.stored.transactions.len()), (vec![], sent));
+    inspection::check_tables(stage.postgres.primary());
+    inspection::check_logs(&stage.folder, None);
+    assert!(minutes < 30 || (sent >= 200_000 && tally.faults.values().sum::<usize>() >= 100), "too little happened");
+    // A short soak shares its machine with other tests, and so only reports the times.
+    assert!(minutes == 1 || tally.takeovers.iter().all(|&time| time <= TIME_TO_TAKE_OVER));
+
+    let folder = stage.folder.clone();
+    drop(stage);
+    fs::remove_dir_all(folder).unwrap();
+}
+
+/// In rounds, each of which has a failover, then every other kind of fault, and a timed takeover.
+fn inflict(stage: &mut Stage, witness: &Witness, dice: &mut Rng, length: Duration) -> Tally {
+    let (started, mut tally) = (Instant::now(), Tally::default());
+    let mut note = |fault: Fault| {
+        println!("{:>6.0?} {fault:?}", started.elapsed());
+        *tally.faults.entry(format!("{fault:?}").replace(char::is_numeric, "_")).or_default() += 1;
+    };
+    while started.elapsed() < length {
+        let killed = dice.usize(..REPLICAS);
+        await_calm(stage, witness);
+        note(Fault::Replica(killed, Blow::Kill));
+        Fault::Replica(killed, Blow::Kill).run(stage, |stage| tally.takeovers.push(time_takeover(stage, witness)));
+
+        let mut kinds: Vec<_> = (0..KINDS).collect();
+        dice.shuffle(&mut kinds[2..]);
+        for kind in kinds.into_iter().take_while(|&kind| kind < 2 || started.elapsed() < length) {
+            let outer = Fault::draw(kind, dice);
+            let inner = dice.bool().then(|| outer.draw_inner(dice));
+            outer.await_its_turn(stage);
+            [outer].into_iter().chain(inner).for_each(&mut note);
+            outer.run(stage, |stage| match inner {
+                Some(inner) => inner.run(stage, |_| last_a_while(dice)),
+                None => last_a_while(dice),
+            });
+            stage.assert_replicas_live();
+            last_a_while(dice); // Work must be under way when the next one strikes.
+        }
+    }
+    tally
+}
+
+fn await_calm(stage: &Stage, witness: &Witness) {
+    wait_until("the servers to be whole", || stage.kafka.is_whole() && stage.postgres.is_whole());
+    let ends =
+        wait_for("some responses", || Some(witness.input_ends()).filter(|ends| ends.values().all(|&end| end > 0)));
+    wait_until("the group to catch up", || witness.is_handled_up_to(&ends));
+}
+
+/// From a kill until every partition has been read past it, and no lease from before it is left.
+fn time_takeover(stage: &Stage, witness: &Witness) -> Duration {
+    let (killed, last_lease) = (Instant::now(), Timestamp::now() + SEND_LEASE);
+    let before = witness.input_ends();
+    let mut after = before.clone();
+    wait_until("a new request on each partition", || {
+        after = witness.input_ends();
+        after.iter().all(|(place, &end)| place.0 != "requests" || end > before[place])
+    });
+    let leased = format!(
+        "SELECT FROM open_transactions WHERE lease_until <= '{last_lease}'
+         UNION ALL SELECT FROM outbox WHERE at <= '{last_lease}'::timestamptz - interval '{SEND_LEASE:?}'"
+    );
+    wait_until("the takeover", || witness.is_handled_up_to(&after));
+    wait_until("the leases", || stage.postgres.select(&leased).is_empty());
+    println!("       its work moved on in {:.1?}", killed.elapsed());
+    killed.elapsed()
+}
+
+fn has_settled(stage: &Stage, witness: &Witness) -> bool {
+    let moving = "SELECT FROM open_transactions WHERE has_turn AND NOT is_parked OR lease_until IS NOT NULL
+                  UNION ALL SELECT FROM outbox LIMIT 1";
+    witness.is_handled_up_to(&witness.input_ends()) && stage.postgres.select(moving).is_empty()
+}
+
+fn report(tally: &Tally, Evidence { topics, stored, actions, .. }: &Evidence, settling: Duration, found: &[String]) {
+    let mut states = BTreeMap::<_, usize>::new();
+    stored.transactions.iter().for_each(|each| *states.entry(&each.state).or_default() += 1);
+    let repeats =
+        |records: &[Record]| records.len() - records.iter().map(|each| &each.value).collect::<HashSet<_>>().len();
+    let failovers = tally.faults.get("Failover").unwrap_or(&0);
+    println!(
+        "\nFaults: {} of {} kinds, with {failovers} failovers",
+        tally.faults.values().sum::<usize>(),
+        tally.faults.len()
+    );
+    println!("Transactions: {} {states:?}", stored.transactions.len());
+    println!("Commands: {}, of which {} were repeats", topics.commands.len(), repeats(&topics.commands));
+    println!("Outcomes: {}, of which {} were repeats", topics.outcomes.len(), repeats(&topics.outcomes));
+    println!(
+        "Operator actions: {}, of which {} got no answer",
+        actions.len(),
+        actions.iter().filter(|each| each.accepted.is_none()).count()
+    );
+    println!("Takeovers after a kill: {:.1?}\nSettled after the last fault in {settling:.1?}", tally.takeovers);
+    println!("Breaches of the guarantees: {}", found.len());
+}

@@ -1,0 +1,91 @@
+//! Every process of the soak.
+
+use std::{fs, path::PathBuf, time::Duration};
+
+use serde_json::json;
+
+use super::{REPLICAS, kafka::Kafka, postgres::Pair};
+use crate::{
+    guarantees::Settings,
+    world::{Link, OPERATOR, Process, ROLES, Replica, binary, database, free_ports, wait_until},
+};
+
+pub const GROUP: &str = "sppd-sync";
+/// The default, on which the time to take over depends.
+pub const SEND_LEASE: Duration = Duration::from_secs(15);
+
+pub struct Stage {
+    pub replicas: Vec<Seat>,
+    pub power_street: Option<Process>,
+    pub kafka: Kafka,
+    pub postgres: Pair,
+    pub settings: Settings,
+    pub folder: PathBuf,
+}
+
+pub struct Seat {
+    pub replica: Option<Replica>,
+    pub port: u16,
+    pub to_postgres: [Link; 2],
+}
+
+impl Stage {
+    pub fn start(folder: PathBuf, supersedes: bool) -> Self {
+        fs::remove_dir_all(&folder).ok();
+        let (kafka, postgres) = (Kafka::start(&folder), Pair::start());
+        let seat = |port| Seat { replica: None, port, to_postgres: postgres.servers.each_ref().map(database::link_to) };
+        let replicas = free_ports(REPLICAS).into_iter().map(seat).collect();
+        let settings = Settings {
+            supersedes,
+            has_breaker: true,
+            max_attempts: 4,
+            response_timeout: 3_000_000,
+            send_lease: SEND_LEASE.as_micros() as i64,
+            max_in_flight: 400,
+            max_per_second: Some(1000),
+        };
+        let mut stage = Self { replicas, power_street: None, kafka, postgres, settings, folder };
+        stage.start_power_street();
+        (0..REPLICAS).for_each(|number| stage.start_replica(number));
+        wait_until("readiness", || stage.replicas.iter().all(|seat| seat.replica.as_ref().unwrap().is_ready()));
+        stage
+    }
+
+    pub fn start_replica(&mut self, number: usize) {
+        let (seat, settings) = (&self.replicas[number], &self.settings);
+        let own = [
+            ("KAFKA__BROKERS", self.kafka.address_for(number)),
+            ("DATABASE__URL", database::url_through(&seat.to_postgres)),
+            ("HTTP__LISTEN", format!("127.0.0.1:{}", seat.port)),
+            ("AUTH__TOKENS", json!([{ "name": "ana", "role": "operator", "token": OPERATOR }]).to_string()),
+            ("LOG__FORMAT", "json".into()),
+            ("RETRY__MAX_ATTEMPTS", settings.max_attempts.to_string()),
+            ("RETRY__RESPONSE_TIMEOUT", format!("{}us", settings.response_timeout)),
+            ("RETRY__INITIAL_BACKOFF", "200ms".into()),
+            ("FLOW__ORDERING", if settings.supersedes { "latest" } else { "fifo" }.into()),
+            ("FLOW__MAX_IN_FLIGHT", settings.max_in_flight.to_string()),
+            ("FLOW__MAX_PER_SECOND", settings.max_per_second.unwrap().to_string()),
+            ("FLOW__BREAKER__COOLDOWN", "1s".into()),
+        ];
+        self.replicas[number].replica = Some(Replica::new(self.run("serve", &own)));
+    }
+
+    pub fn start_power_street(&mut self) {
+        let own = [("KAFKA__BROKERS", self.kafka.address.clone())];
+        self.power_street =
+            Some(self.run("simulate --play power-street --flaky 3 --silent 1 --refuse /unit=pza", &own));
+    }
+
+    /// Fails if a replica has ended or hung, which no fault of a server or a link may cause.
+    pub fn assert_replicas_live(&self) {
+        assert!(self.replicas.iter().all(|seat| seat.replica.as_ref().unwrap().is_live()));
+    }
+
+    fn run(&self, arguments: &str, settings: &[(&str, String)]) -> Process {
+        let mut command = binary();
+        command.args(arguments.split(' '));
+        command.envs(ROLES.map(|role| (format!("SPPD_SYNC__KAFKA__TOPICS__{}", role.to_uppercase()), role)));
+        command.envs(settings.iter().map(|(name, value)| (format!("SPPD_SYNC__{name}"), value)));
+        Process::start(command, &self.folder)
+    }
+}

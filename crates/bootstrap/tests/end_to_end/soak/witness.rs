@@ -1,0 +1,103 @@
+//! Keeps every record of the four topics, and follows the group's offsets.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use jiff::Timestamp;
+use rdkafka::{
+    Message, Offset, TopicPartitionList,
+    consumer::{BaseConsumer, Consumer},
+};
+
+use super::{kafka::PARTITIONS, stage::GROUP};
+use crate::{
+    guarantees::{Record, Topics},
+    world::{ROLES, client, wait_for, wait_until},
+};
+
+const PATIENCE: Duration = Duration::from_secs(3);
+const INPUT: [&str; 2] = ["requests", "responses"];
+
+type ByPartition<T> = BTreeMap<(String, i32), T>;
+pub type Offsets = ByPartition<i64>;
+
+pub struct Witness {
+    records: Arc<Mutex<ByPartition<Vec<Record>>>>,
+    /// It has the group's name, and never joins it.
+    asker: BaseConsumer,
+}
+
+impl Witness {
+    pub fn start(address: &str) -> Self {
+        let mut config = client(address);
+        config.set("group.id", GROUP).set("enable.auto.commit", "false").set("socket.timeout.ms", "5000");
+        let (reader, asker): (BaseConsumer, _) = (config.create().unwrap(), config.create().unwrap());
+        reader.assign(&partitions(&ROLES, Offset::Beginning)).unwrap();
+
+        let witness = Self { records: Arc::default(), asker };
+        let records = Arc::downgrade(&witness.records);
+        std::thread::spawn(move || {
+            while let Some(records) = records.upgrade() {
+                let Some(Ok(read)) = reader.poll(Duration::from_millis(100)) else { continue };
+                let text = |bytes: Option<&[u8]>| String::from_utf8_lossy(bytes.unwrap_or_default()).into_owned();
+                // A response is written only once it can be read, which may be long after its leader stamped it.
+                let at = match read.topic() {
+                    "responses" => Timestamp::now().as_microsecond(),
+                    _ => (read.timestamp().to_millis().unwrap() + 1) * 1000,
+                };
+                let (partition, offset, key, value) =
+                    (read.partition(), read.offset(), text(read.key()), text(read.payload()));
+                let mut records = records.lock().unwrap();
+                let kept = records.entry((read.topic().to_owned(), partition)).or_default();
+                assert_eq!(offset, kept.len() as i64, "Kafka has lost records of {}", read.topic());
+                kept.push(Record { partition, offset, at, key, value, is_known_to_be_in_time: false });
+            }
+        });
+        witness
+    }
+
+    /// Of the two topics that the service reads.
+    pub fn input_ends(&self) -> Offsets {
+        self.ends(&INPUT)
+    }
+
+    pub fn is_handled_up_to(&self, ends: &Offsets) -> bool {
+        let committed = self.asker.committed_offsets(partitions(&INPUT, Offset::Invalid), PATIENCE).map(offsets);
+        committed.is_ok_and(|committed| ends.iter().all(|(place, &end)| committed[place].max(0) >= end))
+    }
+
+    pub fn into_topics(self) -> Topics {
+        let ends = self.ends(&ROLES);
+        wait_until("the last records", || {
+            let records = self.records.lock().unwrap();
+            ends.iter().all(|(place, &end)| records.get(place).map_or(0, Vec::len) as i64 >= end)
+        });
+        let mut records = self.records.lock().unwrap();
+        let [requests, commands, responses, outcomes] = ROLES.map(|role| {
+            (0..PARTITIONS).flat_map(|partition| records.remove(&(role.to_owned(), partition))).flatten().collect()
+        });
+        Topics { requests, commands, responses, outcomes }
+    }
+
+    fn ends(&self, topics: &[&str]) -> Offsets {
+        wait_for("the topics' ends", || {
+            let ends = offsets(self.asker.offsets_for_times(partitions(topics, Offset::End), PATIENCE).ok()?);
+            ends.values().all(|&end| end >= 0).then_some(ends)
+        })
+    }
+}
+
+fn partitions(topics: &[&str], offset: Offset) -> TopicPartitionList {
+    let mut list = TopicPartitionList::new();
+    topics.iter().for_each(|topic| list.add_partition_range(topic, 0, PARTITIONS - 1));
+    list.set_all_offsets(offset).unwrap();
+    list
+}
+
+fn offsets(list: TopicPartitionList) -> Offsets {
+    let all = list.elements();
+    all.iter().map(|each| ((each.topic().to_owned(), each.partition()), each.offset().to_raw().unwrap_or(-1))).collect()
+}

@@ -1,0 +1,62 @@
+//! Reading PostgreSQL behind the service's back.
+
+use diesel::{Connection, PgConnection, RunQueryDsl, dsl::sql, sql_types::Text};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use sppd_sync::PrivatePostgres;
+
+use super::{Link, Server};
+use crate::guarantees::Stored;
+
+const MICROS: &str = "(extract(epoch FROM at) * 1e6)::bigint AS at";
+
+pub fn connect(postgres: &PrivatePostgres) -> PgConnection {
+    PgConnection::establish(&postgres.url()).unwrap()
+}
+
+/// The rows of a query, as JSON objects.
+pub fn select<T: DeserializeOwned>(postgres: &PrivatePostgres, query: &str) -> Vec<T> {
+    let query = format!("SELECT row_to_json(found)::text FROM ({query}) AS found");
+    let rows: Vec<String> = sql::<Text>(&query).load(&mut connect(postgres)).unwrap();
+    rows.iter().map(|row| serde_json::from_str(row).unwrap()).collect()
+}
+
+pub fn link_to(postgres: &PrivatePostgres) -> Link {
+    Link::to(Server::Socket(postgres.folder().join(".s.PGSQL.5432")))
+}
+
+/// A client takes the first of the links that leads to a primary.
+pub fn url_through(links: &[Link]) -> String {
+    let hosts: Vec<_> = links.iter().map(|link| format!("127.0.0.1:{}", link.port)).collect();
+    format!("postgres://postgres@{}/postgres", hosts.join(","))
+}
+
+/// For the checker.
+pub fn stored(postgres: &PrivatePostgres) -> Stored {
+    let transactions = format!(
+        r#"SELECT id, sequence, request_id, product_id, state, may_have_been_applied, chain.history,
+                  (SELECT count(*) FROM revisions WHERE sequence = requests.sequence) AS corrections
+           FROM requests JOIN transactions USING (sequence) JOIN (
+               SELECT sequence, json_agg(entry ORDER BY number) AS history FROM (
+                   SELECT sequence, number, {MICROS}, "row", from_state AS "from", to_state AS "to", attempt, revision,
+                          delivery, detail ->> 'operator' AS operator, detail ->> 'reason' AS reason,
+                          detail ->> 'response' AS response
+                   FROM history
+               ) AS entry GROUP BY sequence
+           ) AS chain USING (sequence) ORDER BY sequence"#
+    );
+    let places = |table: &str| {
+        let rows: Vec<Value> = select(postgres, &format!(r#"SELECT "partition", "offset" FROM {table}"#));
+        rows.iter().map(|row| (row["partition"].as_i64().unwrap() as i32, row["offset"].as_i64().unwrap())).collect()
+    };
+    Stored {
+        transactions: select(postgres, &transactions),
+        quarantined_requests: places("quarantine WHERE topic LIKE '%requests'"),
+        quarantined_responses: places("quarantine WHERE topic LIKE '%responses'"),
+        ignored_responses: places("ignored_responses"),
+        audit: select(
+            postgres,
+            &format!("SELECT {MICROS}, actor, action, reason FROM audit WHERE refusal IS NULL ORDER BY id"),
+        ),
+    }
+}
