@@ -54,7 +54,7 @@ const CONSUMER: &[(&str, &str)] = &[
     // A timeout waits until the offsets of the responses before it are committed.
     ("auto.commit.interval.ms", "100"),
     ("enable.partition.eof", "true"),
-    // It is also how long a rebalance waits for a replica that died in the middle of it.
+    // How long a replica that is stuck on the database keeps its partitions, and can hold up a rebalance.
     ("max.poll.interval.ms", "15000"),
     ("queued.min.messages", "20000"),
     ("queued.max.messages.kbytes", "8192"),
@@ -65,7 +65,8 @@ const CONSUMER: &[(&str, &str)] = &[
 const CLASSIC_GROUP: &[(&str, &str)] = &[
     ("group.protocol", "classic"),
     ("partition.assignment.strategy", "range"),
-    ("session.timeout.ms", "10000"),
+    // The least that brokers allow by default. A replica that dies during a rebalance is waited for twice.
+    ("session.timeout.ms", "6000"),
     ("heartbeat.interval.ms", "1000"),
 ];
 

@@ -274,3 +274,51 @@ fn a_streak_of_failures_names_the_latest_culprit_and_ends_with_a_verdict() {
     street.try_each(3..4, SUCCESS);
     assert_eq!(street.flow.streak, None);
 }
+
+#[test]
+fn the_outage_ends_after_the_last_send_before_the_recovery() {
+    let mut street = Street::opened(99);
+    street.try_each(50..52, SILENCE);
+    street.hear(50, SUCCESS);
+    assert_eq!(street.room(), 3);
+    street.hear(51, SUCCESS);
+    assert_eq!(street.room(), 3);
+}
+
+#[test]
+fn a_ramp_that_holds_nothing_back_ends() {
+    let mut street = Street::new(99);
+    street.request(21, Priority::Normal);
+    street.try_each(0..20, busy());
+    street.now += COOLDOWN;
+    street.try_each(20..21, SUCCESS);
+    street.room();
+    street.hear(20, SILENCE);
+    assert_eq!(street.breaker(), Closed);
+}
+
+#[test]
+fn a_failure_joins_the_runs_on_both_sides_and_a_late_success_lifts_the_doubt() {
+    let mut street = Street::with_work(99);
+    street.try_each(0..20, SILENCE);
+    (0..20).filter(|&product| product != 9).for_each(|product| street.hear(product, busy()));
+    assert_eq!(street.breaker(), Closed);
+    street.hear(9, busy());
+    assert_eq!(street.breaker(), Open);
+
+    let mut street = Street::with_work(99);
+    street.try_each(0..1, busy());
+    street.hear(0, SUCCESS);
+    assert_eq!(street.next_picks(0), [URGENT]);
+}
+
+#[test]
+fn the_rate_makes_up_a_tenth_of_a_second() {
+    let mut street = Street::with_work(99);
+    street.policy.limits.max_per_second = Some(50);
+    assert_eq!(street.room(), 6);
+    street.try_each(0..6, SILENCE);
+    assert_eq!(street.room(), 0);
+    street.now += Duration::from_millis(20);
+    assert_eq!(street.room(), 1);
+}

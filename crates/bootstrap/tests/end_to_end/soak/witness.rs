@@ -84,7 +84,11 @@ impl Witness {
 
     fn ends(&self, topics: &[&str]) -> Offsets {
         wait_for("the topics' ends", || {
-            let ends = offsets(self.asker.offsets_for_times(partitions(topics, Offset::End), PATIENCE).ok()?);
+            // A client that reads no records would go on asking the leaders that it knew at first.
+            let leaders =
+                topics.iter().try_for_each(|topic| self.asker.fetch_metadata(Some(topic), PATIENCE).map(drop));
+            let ends = leaders.and_then(|()| self.asker.offsets_for_times(partitions(topics, Offset::End), PATIENCE));
+            let ends = offsets(ends.inspect_err(|error| println!("       the witness has no answer: {error}")).ok()?);
             ends.values().all(|&end| end >= 0).then_some(ends)
         })
     }
