@@ -65,7 +65,7 @@ const CONSUMER: &[(&str, &str)] = &[
 const CLASSIC_GROUP: &[(&str, &str)] = &[
     ("group.protocol", "classic"),
     ("partition.assignment.strategy", "range"),
-    // The least that brokers allow by default. A replica that dies during a rebalance is waited for twice.
+    // The least that brokers allow by default. A replica that dies during a rebalance is waited for more than once.
     ("session.timeout.ms", "6000"),
     ("heartbeat.interval.ms", "1000"),
 ];

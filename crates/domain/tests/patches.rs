@@ -65,6 +65,7 @@ fn a_test_compares_values_exactly_and_not_their_spelling() {
         (r#"{"a":1,"b":[2.0]}"#, r#"{ "b":[2], "a":1 }"#, true),
         ("1234567890123456789012345", "1234567890123456789012346", false),
         ("-1", "1", false),
+        ("true", "true", true),
         ("10", "1", false),
         ("[1,2]", "[2,1]", false),
         ("{}", "[]", false),
@@ -120,6 +121,8 @@ fn differences_are_of_values_and_digits_and_are_bounded() {
         list(r#"{"p":1.10,"x/y":0,"o":{"l":[1,2],"m":[1]}}"#, r#"{"p":1.1,"o":{"l":[1,3],"m":[1, 2]},"n":null}"#),
         ["/p 1.10 1.1", "/x~1y 0 ", "/o/l/1 2 3", "/o/m [1] [1,2]", "/n  null"]
     );
+    assert_eq!(list(r#"{"a":1}"#, r#"{"a":1,"a":2}"#), [r#" {"a":1} {"a":1,"a":2}"#]);
+    assert_eq!((list("[1]", r#"{"0":2}"#), list(r#"{"0":2}"#, "[1]").len()), (vec![r#" [1] {"0":2}"#.to_owned()], 1));
     let many = |value: &str| json(&format!("[{}]", [value; 150].join(",")));
     let Changes { shown, total } = Changes::between(&many("0"), &many(&format!("\"{}\"", "ñ".repeat(600))));
     assert_eq!((shown.len(), total, shown[0].after.clone()), (100, 150, Some(format!("\"{}…", "ñ".repeat(511)))));
@@ -132,6 +135,10 @@ fn a_patch_names_its_paths_and_can_do_without_some() {
     assert_eq!(paths(&patch), ["/a", "/b"]);
     assert_eq!(paths(&patch.without_paths(&["/a".into()]).unwrap()), ["/b"]);
     assert_eq!(patch.without_paths(&["/a".into(), "/b".into()]), None);
+    assert_eq!(
+        patch.without_tests().unwrap().to_text(),
+        r#"[{"op":"replace","path":"/a","value":2},{"op":"remove","path":"/b"}]"#
+    );
     assert_eq!(patch.without_tests().unwrap().without_tests(), None);
 }
 

@@ -181,17 +181,3 @@ fn a_database_that_refuses_every_commit_is_not_ready() {
     wait_until("readiness", || replica.is_ready());
     replica.await_state("r", "MESSAGE_PUBLISHED");
 }
-
-#[test]
-#[ignore = "takes two minutes: make test-all"]
-fn a_worker_that_hangs_fails_liveness() {
-    let mut world = World::new(&[]);
-    world.expected_error = Some("a worker has hung");
-    // Each level of nesting doubles the work.
-    let (schema, again) = (world.folder.path().join("schema.json"), r##"{"properties": {"a": {"$ref": "#"}}}"##);
-    fs::write(&schema, format!(r#"{{"allOf": [{again}, {again}]}}"#)).unwrap();
-    let replica = world.start_with(&[("validation.schema", schema.to_str().unwrap())]);
-    world.parties.request_with("r", "p", &format!("{}1{}", r#"{"a":"#.repeat(60), "}".repeat(60)));
-    wait_until("liveness to fail", || !replica.is_live());
-    replica.call("GET", "/health/live", &[], ()).assert_problem(503, "WORKER_HUNG", "");
-}

@@ -26,7 +26,7 @@ use witness::Witness;
 
 use crate::{
     guarantees::{Evidence, Moment, Record, breaches},
-    world::{database, inspection, wait_for, wait_until},
+    world::{await_shares, database, inspection, wait_for, wait_until},
 };
 
 const REPLICAS: usize = 3;
@@ -113,10 +113,13 @@ fn inflict(stage: &mut Stage, witness: &Witness, dice: &mut Rng, length: Duratio
     tally
 }
 
+/// So that a takeover is timed by itself, and not with the end of the fault or the rebalance before it.
 fn await_calm(stage: &Stage, witness: &Witness) {
     wait_until("the servers to be whole", || stage.kafka.is_whole() && stage.postgres.is_whole());
     let ends =
         wait_for("some responses", || Some(witness.input_ends()).filter(|ends| ends.values().all(|&end| end > 0)));
+    let replicas: Vec<_> = stage.replicas.iter().filter_map(|seat| seat.replica.as_ref()).collect();
+    ["requests", "responses"].into_iter().for_each(|topic| await_shares(&replicas, topic, kafka::PARTITIONS));
     wait_until("the group to catch up", || witness.is_handled_up_to(&ends));
 }
 

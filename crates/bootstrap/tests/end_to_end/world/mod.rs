@@ -51,6 +51,13 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     wait_for(what, || holds().then_some(()));
 }
 
+pub fn await_shares(replicas: &[&Replica], topic: &str, partitions: i32) {
+    wait_until("every replica to have partitions", || {
+        let shares: Vec<_> = replicas.iter().map(|replica| replica.partitions(topic)).collect();
+        !shares.contains(&0) && shares.iter().sum::<usize>() == partitions as usize
+    });
+}
+
 pub fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }
@@ -151,10 +158,7 @@ impl World {
     pub fn start_many<const N: usize>(&self) -> [Replica; N] {
         let replicas = [(); N].map(|()| self.run(&["serve"], &[])).map(Replica::new);
         for role in ["requests", "responses"] {
-            wait_until("every replica to have partitions", || {
-                let shares = replicas.each_ref().map(|replica| replica.partitions(&self.parties.topic(role)));
-                !shares.contains(&0) && shares.iter().sum::<usize>() == PARTITIONS as usize
-            });
+            await_shares(&replicas.each_ref(), &self.parties.topic(role), PARTITIONS);
         }
         replicas
     }
