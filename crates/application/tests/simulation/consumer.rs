@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use tokio::time::sleep;
 
 use crate::{
-    dice::millis,
+    dice::{chance, millis},
     kafka::{Member, Topic},
     replica::Process,
     world::Spell,
@@ -52,7 +52,7 @@ impl<T: Clone + Send + Sync + 'static> Source<T> for Consumer<T> {
         }
     }
 
-    /// The offsets are committed a little later, if the replica lives that long.
+    /// The offsets are committed at once or a little later, if the replica lives that long.
     fn mark_handled(&self, records: &[&Record]) {
         let next: BTreeMap<_, _> = records.iter().map(|record| (record.partition, record.offset + 1)).collect();
         if next.is_empty() {
@@ -60,9 +60,12 @@ impl<T: Clone + Send + Sync + 'static> Source<T> for Consumer<T> {
         }
         let this = Self::new(self.member, &self.process, self.choose);
         tokio::spawn(async move {
-            sleep(millis(0..=100)).await;
-            this.process.world.offsets_outage.wait_out().await;
-            this.reach_broker().await;
+            let world = &this.process.world;
+            if chance(0.5) || world.offsets_outage.end().or(world.broker_outage.end()).is_some() {
+                sleep(millis(0..=100)).await;
+                world.offsets_outage.wait_out().await;
+                this.reach_broker().await;
+            }
             next.into_iter().for_each(|(partition, next)| this.topic().commit(this.member, partition, next));
         });
     }

@@ -31,7 +31,12 @@ impl Publisher for Producer {
         let (id, payload) = (transaction.message_id(), content.payload.clone());
         let fields = json!({ "messageId": id, "attempt": transaction.attempt, "revision": transaction.revision });
         let (key, value) = encode(&transaction.origin, fields, payload.as_ref());
-        let in_time_until = Instant::now() + Rules::longest_delivery(self.0.world.plan.rules.send_lease);
+        let (world, longest) = (&self.0.world, Rules::longest_delivery(self.0.world.plan.rules.send_lease));
+        // Commands seldom cross because of this, so it is not left to the checker.
+        if transaction.lease.is_none_or(|lease| lease.until < world.database.now() + longest) {
+            world.state().faults_found.push(format!("{id} was handed over too late to land within its lease"));
+        }
+        let in_time_until = Instant::now() + longest;
         self.send(on_answer, move |world| {
             let is_known_to_be_in_time = Instant::now() <= in_time_until;
             world.commands.land(
@@ -98,13 +103,14 @@ impl Fate {
         if !world.strikes(world.plan.odd_send) {
             return acknowledged(soonest);
         }
-        match fastrand::u8(..7) {
+        match fastrand::u8(..8) {
             0 => Self { lands: None, answer: (BrokerAnswer::Refused("not allowed".into()), soonest) },
             1 => Self { lands: None, answer: timed_out },
             2 => Self { lands: Some(up_to(timeout)), answer: timed_out },
             3 => Self { lands: Some(timeout + up_to(2 * lease)), answer: timed_out },
             4 => Self { lands: chance(0.5).then(|| up_to(timeout)), answer: (BrokerAnswer::Abandoned, soonest) },
             5 => Self { lands: Some(soonest), answer: (BrokerAnswer::Acknowledged, soonest + up_to(2 * lease)) },
+            6 => Self { lands: Some(up_to(timeout)), answer: (timed_out.0, soonest) },
             _ => acknowledged(up_to(timeout)),
         }
     }

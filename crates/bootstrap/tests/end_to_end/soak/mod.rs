@@ -6,11 +6,12 @@ mod faults;
 mod kafka;
 mod load;
 mod postgres;
+mod report;
 mod stage;
+mod takeover;
 mod witness;
 
 use std::{
-    collections::{BTreeMap, HashSet},
     fs,
     path::Path,
     thread,
@@ -19,24 +20,19 @@ use std::{
 
 use fastrand::Rng;
 use faults::{Blow, Fault, KINDS, last_a_while};
-use jiff::Timestamp;
-use stage::{SEND_LEASE, Stage};
+use report::{Tally, report};
+use stage::Stage;
+use takeover::{await_calm, time_takeover};
 use tokio_util::sync::CancellationToken;
 use witness::Witness;
 
 use crate::{
-    guarantees::{Evidence, Moment, Record, breaches},
-    world::{await_shares, database, inspection, wait_for, wait_until},
+    guarantees::{Evidence, Moment, breaches},
+    world::{database, inspection, wait_until},
 };
 
 const REPLICAS: usize = 3;
 const TIME_TO_TAKE_OVER: Duration = Duration::from_secs(20);
-
-#[derive(Default)]
-struct Tally {
-    faults: BTreeMap<String, usize>,
-    takeovers: Vec<Duration>,
-}
 
 #[test]
 #[ignore = "needs Apache Kafka: make soak"]
@@ -113,60 +109,8 @@ fn inflict(stage: &mut Stage, witness: &Witness, dice: &mut Rng, length: Duratio
     tally
 }
 
-/// So that a takeover is timed by itself, and not with the end of the fault or the rebalance before it.
-fn await_calm(stage: &Stage, witness: &Witness) {
-    wait_until("the servers to be whole", || stage.kafka.is_whole() && stage.postgres.is_whole());
-    let ends =
-        wait_for("some responses", || Some(witness.input_ends()).filter(|ends| ends.values().all(|&end| end > 0)));
-    let replicas: Vec<_> = stage.replicas.iter().filter_map(|seat| seat.replica.as_ref()).collect();
-    ["requests", "responses"].into_iter().for_each(|topic| await_shares(&replicas, topic, kafka::PARTITIONS));
-    wait_until("the group to catch up", || witness.is_handled_up_to(&ends));
-}
-
-/// From a kill until every partition has been read past it, and no lease from before it is left.
-fn time_takeover(stage: &Stage, witness: &Witness) -> Duration {
-    let (killed, last_lease) = (Instant::now(), Timestamp::now() + SEND_LEASE);
-    let before = witness.input_ends();
-    let mut after = before.clone();
-    wait_until("a new request on each partition", || {
-        after = witness.input_ends();
-        after.iter().all(|(place, &end)| place.0 != "requests" || end > before[place])
-    });
-    let leased = format!(
-        "SELECT FROM open_transactions WHERE lease_until <= '{last_lease}'
-         UNION ALL SELECT FROM outbox WHERE at <= '{last_lease}'::timestamptz - interval '{SEND_LEASE:?}'"
-    );
-    wait_until("the takeover", || witness.is_handled_up_to(&after));
-    wait_until("the leases", || stage.postgres.select(&leased).is_empty());
-    println!("       its work moved on in {:.1?}", killed.elapsed());
-    killed.elapsed()
-}
-
 fn has_settled(stage: &Stage, witness: &Witness) -> bool {
     let moving = "SELECT FROM open_transactions WHERE has_turn AND NOT is_parked OR lease_until IS NOT NULL
                   UNION ALL SELECT FROM outbox LIMIT 1";
     witness.is_handled_up_to(&witness.input_ends()) && stage.postgres.select(moving).is_empty()
-}
-
-fn report(tally: &Tally, Evidence { topics, stored, actions, .. }: &Evidence, settling: Duration, found: &[String]) {
-    let mut states = BTreeMap::<_, usize>::new();
-    stored.transactions.iter().for_each(|each| *states.entry(&each.state).or_default() += 1);
-    let repeats =
-        |records: &[Record]| records.len() - records.iter().map(|each| &each.value).collect::<HashSet<_>>().len();
-    let failovers = tally.faults.get("Failover").unwrap_or(&0);
-    println!(
-        "\nFaults: {} of {} kinds, with {failovers} failovers",
-        tally.faults.values().sum::<usize>(),
-        tally.faults.len()
-    );
-    println!("Transactions: {} {states:?}", stored.transactions.len());
-    println!("Commands: {}, of which {} were repeats", topics.commands.len(), repeats(&topics.commands));
-    println!("Outcomes: {}, of which {} were repeats", topics.outcomes.len(), repeats(&topics.outcomes));
-    println!(
-        "Operator actions: {}, of which {} got no answer",
-        actions.len(),
-        actions.iter().filter(|each| each.accepted.is_none()).count()
-    );
-    println!("Takeovers after a kill: {:.1?}\nSettled after the last fault in {settling:.1?}", tally.takeovers);
-    println!("Breaches of the guarantees: {}", found.len());
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{REPLICAS, kafka::Kafka, postgres::Pair};
 use crate::{
     guarantees::Settings,
-    world::{Link, OPERATOR, Process, ROLES, Replica, binary, database, free_ports, wait_until},
+    world::{Link, OPERATOR, Process, ROLES, Replica, database, free_ports, wait_until},
 };
 
 pub const GROUP: &str = "sppd-sync";
@@ -54,24 +54,24 @@ impl Stage {
     pub fn start_replica(&mut self, number: usize) {
         let (seat, settings) = (&self.replicas[number], &self.settings);
         let own = [
-            ("KAFKA__BROKERS", self.kafka.address_for(number)),
-            ("DATABASE__URL", database::url_through(&seat.to_postgres)),
-            ("HTTP__LISTEN", format!("127.0.0.1:{}", seat.port)),
-            ("AUTH__TOKENS", json!([{ "name": "ana", "role": "operator", "token": OPERATOR }]).to_string()),
-            ("LOG__FORMAT", "json".into()),
-            ("RETRY__MAX_ATTEMPTS", settings.max_attempts.to_string()),
-            ("RETRY__RESPONSE_TIMEOUT", format!("{}us", settings.response_timeout)),
-            ("RETRY__INITIAL_BACKOFF", "200ms".into()),
-            ("FLOW__ORDERING", if settings.supersedes { "latest" } else { "fifo" }.into()),
-            ("FLOW__MAX_IN_FLIGHT", settings.max_in_flight.to_string()),
-            ("FLOW__MAX_PER_SECOND", settings.max_per_second.unwrap().to_string()),
-            ("FLOW__BREAKER__COOLDOWN", "1s".into()),
+            ("kafka.brokers", self.kafka.address_for(number)),
+            ("database.url", database::url_through(&seat.to_postgres)),
+            ("http.listen", format!("127.0.0.1:{}", seat.port)),
+            ("auth.tokens", json!([{ "name": "ana", "role": "operator", "token": OPERATOR }]).to_string()),
+            ("log.format", "json".into()),
+            ("retry.max_attempts", settings.max_attempts.to_string()),
+            ("retry.response_timeout", format!("{}us", settings.response_timeout)),
+            ("retry.initial_backoff", "200ms".into()),
+            ("flow.ordering", if settings.supersedes { "latest" } else { "fifo" }.into()),
+            ("flow.max_in_flight", settings.max_in_flight.to_string()),
+            ("flow.max_per_second", settings.max_per_second.unwrap().to_string()),
+            ("flow.breaker.cooldown", "1s".into()),
         ];
         self.replicas[number].replica = Some(Replica::new(self.run("serve", &own)));
     }
 
     pub fn start_power_street(&mut self) {
-        let own = [("KAFKA__BROKERS", self.kafka.address.clone())];
+        let own = [("kafka.brokers", self.kafka.address.clone())];
         self.power_street =
             Some(self.run("simulate --play power-street --flaky 3 --silent 1 --refuse /unit=pza", &own));
     }
@@ -82,10 +82,9 @@ impl Stage {
     }
 
     fn run(&self, arguments: &str, settings: &[(&str, String)]) -> Process {
-        let mut command = binary();
-        command.args(arguments.split(' '));
-        command.envs(ROLES.map(|role| (format!("SPPD_SYNC__KAFKA__TOPICS__{}", role.to_uppercase()), role)));
-        command.envs(settings.iter().map(|(name, value)| (format!("SPPD_SYNC__{name}"), value)));
-        Process::start(command, &self.folder)
+        let topics = ROLES.map(|role| (format!("kafka.topics.{role}"), role));
+        let topics = topics.iter().map(|(name, topic)| (name.as_str(), *topic));
+        let settings = topics.chain(settings.iter().map(|(name, value)| (*name, value.as_str())));
+        Process::with_settings(&arguments.split(' ').collect::<Vec<_>>(), settings, &self.folder)
     }
 }

@@ -1,6 +1,7 @@
 //! Keeps every record of the four topics, and follows the group's offsets.
 
 use std::{
+    cell::RefCell,
     collections::BTreeMap,
     sync::{Arc, Mutex},
     time::Duration,
@@ -10,6 +11,8 @@ use jiff::Timestamp;
 use rdkafka::{
     Message, Offset, TopicPartitionList,
     consumer::{BaseConsumer, Consumer},
+    error::KafkaResult,
+    topic_partition_list::TopicPartitionListElem,
 };
 
 use super::{kafka::PARTITIONS, stage::GROUP};
@@ -26,18 +29,16 @@ pub type Offsets = ByPartition<i64>;
 
 pub struct Witness {
     records: Arc<Mutex<ByPartition<Vec<Record>>>>,
-    /// It has the group's name, and never joins it.
-    asker: BaseConsumer,
+    address: String,
+    asker: RefCell<BaseConsumer>,
 }
 
 impl Witness {
     pub fn start(address: &str) -> Self {
-        let mut config = client(address);
-        config.set("group.id", GROUP).set("enable.auto.commit", "false").set("socket.timeout.ms", "5000");
-        let (reader, asker): (BaseConsumer, _) = (config.create().unwrap(), config.create().unwrap());
+        let reader = consumer(address);
         reader.assign(&partitions(&ROLES, Offset::Beginning)).unwrap();
 
-        let witness = Self { records: Arc::default(), asker };
+        let witness = Self { records: Arc::default(), address: address.into(), asker: consumer(address).into() };
         let records = Arc::downgrade(&witness.records);
         std::thread::spawn(move || {
             while let Some(records) = records.upgrade() {
@@ -65,8 +66,8 @@ impl Witness {
     }
 
     pub fn is_handled_up_to(&self, ends: &Offsets) -> bool {
-        let committed = self.asker.committed_offsets(partitions(&INPUT, Offset::Invalid), PATIENCE).map(offsets);
-        committed.is_ok_and(|committed| ends.iter().all(|(place, &end)| committed[place].max(0) >= end))
+        let committed = self.ask(|asker| asker.committed_offsets(partitions(&INPUT, Offset::Invalid), PATIENCE));
+        committed.is_some_and(|committed| ends.iter().all(|(place, &end)| committed[place].max(0) >= end))
     }
 
     pub fn into_topics(self) -> Topics {
@@ -84,14 +85,27 @@ impl Witness {
 
     fn ends(&self, topics: &[&str]) -> Offsets {
         wait_for("the topics' ends", || {
-            // A client that reads no records would go on asking the leaders that it knew at first.
-            let leaders =
-                topics.iter().try_for_each(|topic| self.asker.fetch_metadata(Some(topic), PATIENCE).map(drop));
-            let ends = leaders.and_then(|()| self.asker.offsets_for_times(partitions(topics, Offset::End), PATIENCE));
-            let ends = offsets(ends.inspect_err(|error| println!("       the witness has no answer: {error}")).ok()?);
-            ends.values().all(|&end| end >= 0).then_some(ends)
+            let ends = self.ask(|asker| asker.offsets_for_times(partitions(topics, Offset::End), PATIENCE));
+            ends.filter(|ends| ends.values().all(|&end| end >= 0))
         })
     }
+
+    /// A client that reads no records can go on asking leaders that have moved, so one that fails is replaced.
+    fn ask(&self, question: impl FnOnce(&BaseConsumer) -> KafkaResult<TopicPartitionList>) -> Option<Offsets> {
+        let answer = question(&self.asker.borrow()).and_then(offsets);
+        if let Err(error) = &answer {
+            println!("       the witness has no answer: {error}");
+            self.asker.replace(consumer(&self.address));
+        }
+        answer.ok()
+    }
+}
+
+/// It has the group's name, and never joins it.
+fn consumer(address: &str) -> BaseConsumer {
+    let mut config = client(address);
+    config.set("group.id", GROUP).set("enable.auto.commit", "false").set("socket.timeout.ms", "5000");
+    config.create().unwrap()
 }
 
 fn partitions(topics: &[&str], offset: Offset) -> TopicPartitionList {
@@ -101,7 +115,9 @@ fn partitions(topics: &[&str], offset: Offset) -> TopicPartitionList {
     list
 }
 
-fn offsets(list: TopicPartitionList) -> Offsets {
-    let all = list.elements();
-    all.iter().map(|each| ((each.topic().to_owned(), each.partition()), each.offset().to_raw().unwrap_or(-1))).collect()
+fn offsets(list: TopicPartitionList) -> KafkaResult<Offsets> {
+    let entry = |each: &TopicPartitionListElem| {
+        each.error().map(|()| ((each.topic().to_owned(), each.partition()), each.offset().to_raw().unwrap_or(-1)))
+    };
+    list.elements().iter().map(entry).collect()
 }

@@ -137,10 +137,7 @@ impl World {
     pub fn run(&self, arguments: &[&str], overrides: Settings) -> Process {
         let settings =
             self.settings.iter().map(|(name, value)| (name.as_str(), value.as_str())).chain(overrides.iter().copied());
-        let variable = |name: &str| format!("SPPD_SYNC__{}", name.replace('.', "__").to_uppercase());
-        let mut command = binary();
-        command.args(arguments).envs(settings.map(|(name, value)| (variable(name), value)));
-        Process::start(command, self.folder.path())
+        Process::with_settings(arguments, settings, self.folder.path())
     }
 
     /// A replica that is ready.

@@ -23,8 +23,18 @@ pub struct Process {
 impl Process {
     /// The binary, with no settings.
     pub fn bare(arguments: &[&str], folder: &Path) -> Self {
+        Self::with_settings(arguments, [], folder)
+    }
+
+    /// The binary, with settings such as `kafka.brokers` in its environment.
+    pub fn with_settings<'a>(
+        arguments: &[&str],
+        settings: impl IntoIterator<Item = (&'a str, &'a str)>,
+        folder: &Path,
+    ) -> Self {
+        let variable = |name: &str| format!("SPPD_SYNC__{}", name.replace('.', "__").to_uppercase());
         let mut command = binary();
-        command.args(arguments);
+        command.args(arguments).envs(settings.into_iter().map(|(name, value)| (variable(name), value)));
         Self::start(command, folder)
     }
 
