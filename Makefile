@@ -1,4 +1,5 @@
 SCRIPTS := crates/bootstrap/scripts
+BENCH := crates/bootstrap/bench
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 
 SCHEMATHESIS := $(TARGET)/schemathesis/bin/schemathesis
@@ -6,7 +7,7 @@ SCHEMATHESIS := $(TARGET)/schemathesis/bin/schemathesis
 FOR_REAL := TEST_ON_APACHE_KAFKA=1 TEST_BINARY=$(TARGET)/release/sppd-sync SCHEMATHESIS=$(SCHEMATHESIS) \
 	cargo test --locked --workspace --test end_to_end -- --include-ignored
 
-.PHONY: help run build test test-all simulate soak drain mutants lint docs kafka postgres-installed servers
+.PHONY: help run build test test-all simulate soak drain bench mutants lint docs kafka postgres-installed servers
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -37,13 +38,18 @@ soak: servers build ## Run three replicas under load and faults, for MINUTES=30 
 drain: servers build ## Drain two large backlogs within 256 MiB; needs Java 17, Maven and 10 GB of disk
 	FULL_SIZE=1 $(FOR_REAL) backlogs:: --nocapture --test-threads 1
 
+bench: servers build ## Measure speed, memory and storage; PEERS=1 adds two peers, and ROUNDS=3 and ONLY=full,latency narrow it; needs Go, a JDK and Maven
+	$(if $(PEERS),$(BENCH)/peers/build)
+	@$(BENCH)/run -binary $(TARGET)/release/sppd-sync -rounds $(or $(ROUNDS),3) -only "$(ONLY)" $(if $(PEERS),-peers)
+
 mutants: ## Check that the tests of `domain` notice each small change to it; needs cargo-mutants
 	cargo mutants --package sppd-sync-domain --output $(TARGET)
 
-lint: node_modules ## Run the formatters, the linters and the scripts' type check; needs npm
+lint: node_modules ## Run the formatters, the linters and the scripts' type check; needs npm, Go, a JDK and Maven
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	npm run --silent lint
+	$(BENCH)/lint
 
 docs: ## Redraw the machine's diagram and table in the docs
 	REDRAW_DOCS=1 cargo test --locked --workspace --test docs
