@@ -9,7 +9,8 @@ use domain::{
     Content, Context, Entry, Id, Input, Json, NewPayload, Outcome, Refusal, Sequence, Signature, Step, Traffic,
     Transaction, TransactionId,
 };
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
+use tokio::time::Instant;
 
 use crate::{
     Rules, journal,
@@ -30,6 +31,8 @@ pub struct Draft {
     /// Those made in this commit, in order.
     pub outcomes: Vec<Outcome>,
     pub changes: Changes,
+    /// Before the lock was asked for, and so no later than [`Self::now`].
+    begun: Instant,
 }
 
 pub struct Tracked {
@@ -46,14 +49,20 @@ pub struct Tracked {
 
 impl Draft {
     pub async fn begin(store: &dyn Store, rules: Rules) -> Stored<Self> {
+        let begun = Instant::now();
         let session = store.lock().await?;
         let Agenda { totals, flow, .. } = session.agenda().clone();
         let changes = Changes { totals, flow, ..Changes::default() };
-        Ok(Self { session, rules, tracked: BTreeMap::new(), outcomes: Vec::new(), changes })
+        Ok(Self { session, rules, tracked: BTreeMap::new(), outcomes: Vec::new(), changes, begun })
     }
 
     pub fn now(&self) -> Timestamp {
         self.session.agenda().now
+    }
+
+    /// A past moment by the database's clock. It may come out late, and never early.
+    pub fn time_of(&self, moment: Instant) -> Timestamp {
+        self.now() - SignedDuration::from_micros(self.begun.duration_since(moment).as_micros() as i64)
     }
 
     pub fn context(&self) -> Context {
@@ -102,8 +111,14 @@ impl Draft {
 
     /// Gives an input to a transaction that [`Self::find`] has found.
     pub fn apply(&mut self, id: TransactionId, input: &Input) -> Result<(), Refusal> {
-        let context = self.context();
+        self.apply_at(self.now(), id, input)
+    }
+
+    /// The same, for an input that came earlier. It is dated no earlier than the entry before it.
+    pub fn apply_at(&mut self, at: Timestamp, id: TransactionId, input: &Input) -> Result<(), Refusal> {
+        let mut context = self.context();
         let tracked = self.tracked.get_mut(&id.sequence()).expect("the transaction was loaded");
+        context.now = context.now.min(at.max(tracked.transaction.updated_at));
         let step = domain::apply(&tracked.transaction, input, &context)?;
         self.changes.flow.hear(&step, &self.rules.flow);
         tracked.transaction = step.transaction;

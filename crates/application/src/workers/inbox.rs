@@ -5,6 +5,7 @@ use std::sync::Arc;
 use domain::Response;
 use tokio::sync::mpsc;
 
+use super::receipts::Receipts;
 use crate::{
     draft::{MAX_BYTES, MAX_ITEMS},
     ports::{Budget, Received},
@@ -18,7 +19,7 @@ pub const CHUNK: Budget = Budget { count: MAX_ITEMS / CHUNKS, bytes: MAX_BYTES /
 pub struct Inbox {
     pub requests: Tray<Received<Checked>>,
     pub responses: Tray<Received<Arc<Response>>>,
-    pub receipts: Vec<Receipt>,
+    pub receipts: Receipts,
     /// Unbounded here, because the writer bounds how many sends are unanswered.
     receipt_queue: mpsc::UnboundedReceiver<Receipt>,
 }
@@ -41,7 +42,7 @@ impl Inbox {
         let ((requests, request_door), (responses, response_door)) = (Tray::new(), Tray::new());
         let (receipt_door, receipt_queue) = mpsc::unbounded_channel();
         let doors = Doors { requests: request_door, responses: response_door, receipts: receipt_door };
-        (Self { requests, responses, receipts: Vec::new(), receipt_queue }, doors)
+        (Self { requests, responses, receipts: Receipts::default(), receipt_queue }, doors)
     }
 
     /// Takes what has arrived, and never waits for more: a lone request must stay fast.
@@ -49,7 +50,7 @@ impl Inbox {
         self.requests.gather();
         self.responses.gather();
         // Receipts come last, so that a response finds the acknowledgement which came before it.
-        self.receipts.extend(std::iter::from_fn(|| self.receipt_queue.try_recv().ok()));
+        self.receipts.add(std::iter::from_fn(|| self.receipt_queue.try_recv().ok()));
     }
 
     /// Waits until something arrives. Cancelling it loses nothing.
@@ -58,19 +59,18 @@ impl Inbox {
             biased;
             Some(chunk) = self.requests.queue.recv() => self.requests.add(chunk),
             Some(chunk) = self.responses.queue.recv() => self.responses.add(chunk),
-            Some(receipt) = self.receipt_queue.recv() => self.receipts.push(receipt),
+            Some(receipt) = self.receipt_queue.recv() => self.receipts.add([receipt]),
             else => std::future::pending().await,
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.requests.items.is_empty() && self.responses.items.is_empty() && self.receipts.is_empty()
+    pub fn has_records(&self) -> bool {
+        !self.requests.items.is_empty() || !self.responses.items.is_empty()
     }
 
-    pub fn clear(&mut self) {
+    pub fn clear_records(&mut self) {
         self.requests.clear();
         self.responses.clear();
-        self.receipts.clear();
     }
 }
 

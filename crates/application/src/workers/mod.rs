@@ -7,6 +7,7 @@ mod lookout;
 mod mender;
 mod outage;
 mod reader;
+mod receipts;
 mod sender;
 mod watchman;
 mod writer;

@@ -37,7 +37,8 @@ pub async fn run(
         }
         let send = |sent: Sent, bytes: usize, publish: &dyn Fn(OnAnswer)| {
             let receipts = receipts.clone();
-            let on_answer = Box::new(move |answer| drop(receipts.send(Receipt { sent, answer, bytes })));
+            let on_answer =
+                Box::new(move |answer| drop(receipts.send(Receipt { sent, answer, at: Instant::now(), bytes })));
             if Instant::now() < not_after { publish(on_answer) } else { on_answer(BrokerAnswer::Abandoned) }
         };
         for (command, lease) in &commands {
@@ -71,7 +72,7 @@ impl Unanswered {
         dispatch.reports.iter().for_each(|report| self.outcomes.add(report.bytes()));
     }
 
-    pub fn remove(&mut self, receipts: &[Receipt]) {
+    pub fn remove(&mut self, receipts: &[&Receipt]) {
         for receipt in receipts {
             let load = match receipt.sent {
                 Sent::Command(..) => &mut self.commands,

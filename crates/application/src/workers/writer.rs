@@ -1,6 +1,7 @@
 //! The loop that commits: whatever has arrived or come due goes into one database transaction.
 
 use std::{
+    collections::HashSet,
     sync::{Arc, atomic::Ordering::Relaxed},
     time::Duration,
 };
@@ -68,7 +69,7 @@ impl Writer {
                 answer_due = Some(notes.vitals.allow(Hang::Producer, self.rules.send_lease));
             }
             let stopping = self.stop.is_cancelled();
-            if stopping && self.inbox.is_empty() && unanswered.is_empty() {
+            if stopping && !self.inbox.has_records() && unanswered.is_empty() {
                 return Ok(());
             }
             let budgets = self.budgets(&unanswered, stopping);
@@ -111,7 +112,7 @@ impl Writer {
     }
 
     fn time_until_work(&self, agenda: &Agenda, budgets: Budgets) -> Duration {
-        if !self.inbox.is_empty() {
+        if self.inbox.has_records() {
             return Duration::ZERO;
         }
         let times = [
@@ -121,7 +122,7 @@ impl Writer {
             agenda.next_outcome_at.filter(|_| !budgets.outcomes.is_spent()),
         ];
         let from_now = |at: Timestamp| at.duration_since(agenda.now).try_into().unwrap_or_default();
-        times.into_iter().flatten().map(from_now).fold(POLL, Duration::min)
+        times.into_iter().flatten().map(from_now).fold(POLL.min(self.inbox.receipts.patience()), Duration::min)
     }
 
     /// Whether a response is overdue that could still be among those which the group has not handled.
@@ -149,12 +150,13 @@ impl Writer {
         let Inbox { requests, responses, receipts, .. } = &self.inbox;
 
         let answered = responses.items.iter().flat_map(|received| &received.message);
-        let answered = answered.map(|response| response.message_id.transaction);
-        let named: Vec<_> = receipts.iter().filter_map(Receipt::transaction).chain(answered).collect();
-        draft.load(named).await?;
+        let answered: HashSet<_> = answered.map(|response| response.message_id.transaction).collect();
+        let choice = receipts.choose(&draft, &answered, self.inbox.has_records());
+        let receipts = receipts.chosen(&choice);
+        draft.load(receipts.iter().copied().filter_map(Receipt::transaction).chain(answered).collect()).await?;
 
         // What has happened comes before the clock, so that an answer in hand is never timed out.
-        hear_broker(&mut draft, receipts);
+        hear_broker(&mut draft, &receipts);
         judge_responses(&mut draft, &responses.items);
         fire_timers(&mut draft, heard_until).await?;
         accept_requests(&mut draft, &requests.items).await?;
@@ -169,12 +171,13 @@ impl Writer {
 
         let dispatch = Dispatch { commands, reports, not_after };
         unanswered.add(&dispatch);
-        unanswered.remove(receipts);
+        unanswered.remove(&receipts);
         // The sender is gone only if it crashed, and that ends this task too.
         self.dispatches.send(dispatch).ok();
         self.requests.mark_handled(&records(&requests.items));
         self.responses.mark_handled(&records(&responses.items));
-        self.inbox.clear();
+        self.inbox.clear_records();
+        self.inbox.receipts.remove(&choice);
         Ok(agenda)
     }
 }
