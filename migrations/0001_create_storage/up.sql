@@ -149,7 +149,7 @@ CREATE TABLE history_overflow (
     PRIMARY KEY (sequence, number)
 );
 
--- Outcomes that the broker has not acknowledged.
+-- Outcomes that the broker has not acknowledged, but for those in bundles.
 CREATE TABLE outbox (
     sequence              bigint NOT NULL,
     at                    timestamptz NOT NULL,
@@ -163,6 +163,15 @@ CREATE TABLE outbox (
     PRIMARY KEY (sequence, number)
 ) WITH (autovacuum_vacuum_scale_factor = 0.05);
 CREATE INDEX outbox_by_due_at ON outbox (due_at) WHERE due_at IS NOT NULL;
+
+-- Plain successes that were sent by the commit that made them: nearly every outcome, at one row for a whole commit.
+-- If the lease ends first, they move to the outbox.
+CREATE TABLE outcome_bundles (
+    due_at    timestamptz NOT NULL,
+    sequences int8multirange NOT NULL
+);
+ALTER TABLE outcome_bundles ALTER sequences SET STORAGE EXTERNAL; -- It lives too briefly to be worth compressing.
+CREATE INDEX outcome_bundles_by_due_at ON outcome_bundles (due_at);
 
 -- In these two the digest is part of a record's identity, because a topic that is made anew reuses its offsets.
 CREATE TABLE ignored_responses (
@@ -267,6 +276,12 @@ SELECT sequence, state, attempt, revision, delivery, revision_since, last_sent, 
        may_have_been_applied, error, updated_at, history, priority, place, NULL::timestamptz, NULL::integer,
        NULL::timestamptz, false, false, 0::bigint, false, 0, false, false
 FROM closed_transactions;
+
+-- The outbox and the bundles as one table.
+CREATE VIEW unsent_outcomes AS
+SELECT sequence, number, due_at FROM outbox
+UNION ALL
+SELECT generate_series(lower(run), upper(run) - 1), 1, due_at FROM outcome_bundles, unnest(sequences) AS run;
 
 -- A line is the JSON array [number, row, from, microseconds since 1970, attempt, revision, delivery, detail].
 -- "from" is null where the row leaves only one state.

@@ -152,7 +152,10 @@ impl Settings {
         self.check()?;
         let protocol = self.cluster.properties.get("group.protocol");
         let group = if protocol.is_some_and(|name| name.expose_secret() == "consumer") { &[] } else { CLASSIC_GROUP };
-        self.cluster.client_config(&[CONSUMER, group, &[("group.id", &self.group_id)]].concat())
+        // Partitions are dealt in the order of these names. A replica then has the same ones of both topics, and reads the
+        // responses to the commands that it sent.
+        let name = format!("sppd-sync-{:08x}", fastrand::u32(..));
+        self.cluster.client_config(&[CONSUMER, group, &[("group.id", &self.group_id), ("client.id", &name)]].concat())
     }
 
     pub(crate) fn for_producer(&self) -> Result<ClientConfig, SettingsError> {

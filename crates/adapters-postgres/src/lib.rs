@@ -1,13 +1,15 @@
 //! Storage in PostgreSQL. The layout and its reasons are in the migrations.
 //!
-//! Every statement runs inside a database transaction, unnamed, and every setting and lock ends with that transaction,
-//! so a pooler in transaction mode can sit in between.
+//! Every statement runs inside a database transaction, and every setting and lock ends with that transaction, so a
+//! pooler in transaction mode can sit in between.
 
 mod address;
+mod backend;
 mod error;
 mod migrate;
 mod pool;
 mod queries;
+mod statement;
 mod store;
 mod tables;
 mod timeline;

@@ -4,7 +4,7 @@
 //! the failure at once, and its `BEGIN` is the test.
 
 use std::{
-    sync::{Arc, Mutex, Weak},
+    sync::{Arc, Mutex, Weak, atomic::AtomicBool},
     time::Duration,
 };
 
@@ -14,14 +14,16 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::{
     Address,
+    backend::Backend,
     error::{Error, Result, unavailable},
 };
 
 /// The open table swings between empty and huge, so its statistics are never right. Every statement of a writer is
-/// meant to be a loop over an index, and the planner is left no other choice.
+/// meant to be a loop over an index, and the planner is left no other choice. So one plan serves for any values.
 const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_hashjoin = off;
     SET LOCAL enable_mergejoin = off; SET LOCAL enable_material = off; SET LOCAL jit = off;
+    SET LOCAL plan_cache_mode = force_generic_plan;
     SET LOCAL statement_timeout = '15s'; SET LOCAL idle_in_transaction_session_timeout = '10s';";
 
 const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off;
@@ -44,14 +46,15 @@ pub struct Pool {
     begin: String,
     /// A little over the statement timeout, for a server that is too far gone to enforce it.
     patience: Duration,
-    idle: Mutex<Vec<PgConnection>>,
+    may_prepare: AtomicBool,
+    idle: Mutex<Vec<Backend>>,
     places: Arc<Semaphore>,
     stuck: Arc<Semaphore>,
 }
 
 /// An open database transaction. Dropping it closes the connection, which rolls it back.
 pub struct Open {
-    pub connection: PgConnection,
+    backend: Backend,
     pool: Arc<Pool>,
     place: Arc<Place>,
 }
@@ -64,7 +67,9 @@ impl Pool {
         };
         let begin = format!("{begin}{}", address.enter_schema());
         let (places, stuck) = (Semaphore::new(size).into(), Semaphore::new(MAX_STUCK).into());
-        Arc::new(Self { address, begin, patience, idle: Mutex::default(), places, stuck })
+        // A search is best planned for its values.
+        let may_prepare = matches!(purpose, Purpose::Write).into();
+        Arc::new(Self { address, begin, patience, may_prepare, idle: Mutex::default(), places, stuck })
     }
 
     /// Begins a database transaction and hands it to `work`, on a thread that may block.
@@ -75,7 +80,7 @@ impl Pool {
         let begin = async {
             let place = Arc::new(Place::new(self.places.clone().acquire_owned().await.map_err(unavailable)?));
             let (pool, held) = (self.clone(), Arc::downgrade(&place));
-            self.clone().call(held, move || work(Open { connection: pool.begin_on_any()?, pool, place })).await
+            self.clone().call(held, move || work(Open { backend: pool.begin_on_any()?, pool, place })).await
         };
         Ok(tokio::time::timeout(self.patience, begin).await.map_err(|_| self.too_slow())??)
     }
@@ -85,19 +90,13 @@ impl Pool {
         self: &Arc<Self>,
         work: impl FnOnce(&mut PgConnection) -> Result<T> + Send + 'static,
     ) -> Stored<T> {
-        self.begin(|mut open| work(&mut open.connection).and_then(|result| open.commit().map(|()| result))).await
+        self.begin(|mut open| work(open.connection()).and_then(|result| open.commit().map(|()| result))).await
     }
 
-    fn begin_on_any(&self) -> Result<PgConnection> {
+    fn begin_on_any(&self) -> Result<Backend> {
         let reused = self.idle.lock().expect("no panic under the lock").pop();
-        if let Some(mut connection) = reused
-            && connection.batch_execute(&self.begin).is_ok()
-        {
-            return Ok(connection);
-        }
-        let mut connection = self.address.connect()?;
-        connection.batch_execute(&self.begin)?;
-        Ok(connection)
+        let reused = reused.and_then(|backend| backend.reuse(&self.begin, &self.may_prepare));
+        reused.map_or_else(|| Backend::open(&self.address, &self.begin, &self.may_prepare), Ok)
     }
 
     /// A task of its own keeps the deadline, because the caller may stop waiting.
@@ -128,14 +127,18 @@ impl Pool {
 }
 
 impl Open {
+    pub fn connection(&mut self) -> &mut PgConnection {
+        &mut self.backend.connection
+    }
+
     /// Continues this database transaction on a thread that may block.
     pub async fn then<T: Send + 'static>(self, work: impl FnOnce(Self) -> Result<T> + Send + 'static) -> Stored<T> {
         Ok(self.pool.clone().call(Arc::downgrade(&self.place), move || work(self)).await?)
     }
 
     pub fn commit(mut self) -> Result<()> {
-        self.connection.batch_execute("COMMIT")?;
-        self.pool.idle.lock().expect("no panic under the lock").push(self.connection);
+        self.connection().batch_execute("COMMIT")?;
+        self.pool.idle.lock().expect("no panic under the lock").push(self.backend);
         Ok(())
     }
 }

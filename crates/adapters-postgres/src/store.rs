@@ -50,7 +50,7 @@ impl Store for Postgres {
     }
 
     async fn lock(&self) -> Stored<Box<dyn Session>> {
-        let lock = |mut open: Open| Ok(Locked { ledger: ledger::lock(&mut open.connection)?, open: Some(open) });
+        let lock = |mut open: Open| Ok(Locked { ledger: ledger::lock(open.connection())?, open: Some(open) });
         let asked = Instant::now();
         let locked = self.writers.begin(lock).await;
         if locked.is_err() && asked.elapsed() > LONG_WAIT {
@@ -98,7 +98,7 @@ impl Locked {
         &mut self,
         query: impl FnOnce(&mut PgConnection) -> Result<T> + Send + 'static,
     ) -> Stored<T> {
-        let (result, open) = self.take()?.then(|mut open| Ok((query(&mut open.connection)?, open))).await?;
+        let (result, open) = self.take()?.then(|mut open| Ok((query(open.connection())?, open))).await?;
         self.open = Some(open);
         Ok(result)
     }
@@ -194,21 +194,22 @@ impl Session for Locked {
     }
 
     async fn commit(mut self: Box<Self>, changes: Arc<Changes>) -> Stored<Agenda> {
-        let now = self.ledger.agenda.now;
+        let before = self.ledger.agenda.clone();
         let commit = move |mut open: Open| {
-            let agenda = write(&mut open.connection, &changes, now)?;
+            let agenda = write(open.connection(), &changes, &before)?;
             open.commit().map(|()| agenda)
         };
         self.take()?.then(commit).await
     }
 }
 
-fn write(connection: &mut PgConnection, changes: &Changes, now: Timestamp) -> Result<Agenda> {
+fn write(connection: &mut PgConnection, changes: &Changes, before: &Agenda) -> Result<Agenda> {
+    let now = before.now;
     requests::insert(connection, &changes.requests)?;
     requests::insert_revisions(connection, &changes.revisions)?;
     progress::write(connection, &changes.transactions, now)?;
     history::insert_overflow(connection, &changes.transactions)?;
-    let next_outcome_at = outbox::write(connection, changes, now)?;
+    let next_outcome_at = outbox::write(connection, changes, before)?;
     ignored_responses::insert(connection, &changes.ignored_responses, now)?;
     let quarantined = quarantine::insert(connection, &changes.quarantined, now)?;
     batches::write(connection, &changes.batches)?;

@@ -1,13 +1,13 @@
 //! What happened in each of the latest spans of time. The rows are a ring, so none is ever deleted.
 
 use diesel::{
-    PgConnection, QueryableByName, RunQueryDsl, sql_query,
+    PgConnection, QueryableByName, RunQueryDsl,
     sql_types::{BigInt, Timestamptz},
 };
 use domain::Activity;
 use jiff::Timestamp;
 
-use crate::error::Result;
+use crate::{error::Result, statement::statement};
 
 pub fn add(connection: &mut PgConnection, activity: Activity, now: Timestamp) -> Result<()> {
     if activity == Activity::default() {
@@ -20,7 +20,7 @@ pub fn add(connection: &mut PgConnection, activity: Activity, now: Timestamp) ->
         ["requested", "completed", "failed", "parked"].map(sum).join(", ")
     );
     let span = now.as_second() / Activity::SPAN_SECONDS;
-    sql_query(sql)
+    statement(sql)
         .bind::<BigInt, _>(span % Activity::SPANS)
         .bind::<BigInt, _>(span)
         .bind::<BigInt, _>(activity.requested.cast_signed())
@@ -35,7 +35,7 @@ pub fn latest(connection: &mut PgConnection, now: Timestamp) -> Result<Vec<(Time
     let sql = "SELECT to_timestamp(span * $3) AS start, coalesce(requested, 0) AS requested,
                       coalesce(completed, 0) AS completed, coalesce(failed, 0) AS failed, coalesce(parked, 0) AS parked
                FROM generate_series($1 - $2 + 1, $1) AS span LEFT JOIN activity USING (span) ORDER BY span";
-    let query = sql_query(sql).bind::<BigInt, _>(now.as_second() / Activity::SPAN_SECONDS);
+    let query = statement(sql).bind::<BigInt, _>(now.as_second() / Activity::SPAN_SECONDS);
     let query = query.bind::<BigInt, _>(Activity::SPANS).bind::<BigInt, _>(Activity::SPAN_SECONDS);
     let decode = |Row { start, requested, completed, failed, parked }| {
         let [requested, completed, failed, parked] = [requested, completed, failed, parked].map(i64::cast_unsigned);

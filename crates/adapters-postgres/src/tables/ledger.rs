@@ -4,14 +4,16 @@ use application::ports::{Agenda, Changes, StoreError, Totals};
 use diesel::{
     PgConnection, QueryableByName, RunQueryDsl,
     connection::SimpleConnection,
-    sql_query,
     sql_types::{Array, BigInt, Integer, Nullable, Text, Timestamptz},
 };
 use domain::{Lane, MACHINE_VERSION, RepairId, Sequence, Traffic, Transaction};
 use jiff::Timestamp;
 
 use super::rows::to_text;
-use crate::error::{Result, unreadable};
+use crate::{
+    error::{Result, unreadable},
+    statement::statement,
+};
 
 const COLUMNS: &str = "clock_timestamp() AS now, machine_version, last_sequence, in_flight, ready, duplicates,
     unauthenticated, quarantined, states::text, flow::text, first_places, next_wake_at, next_timeout_at, next_outcome_at,
@@ -32,7 +34,7 @@ impl Ledger {
 /// An advisory lock, because its waiters are served in order and a row lock's are not. The read is a statement of its
 /// own, so that its snapshot and its time are from after the wait.
 pub fn lock(connection: &mut PgConnection) -> Result<Ledger> {
-    connection.batch_execute("SELECT pg_advisory_xact_lock('ledger'::regclass::oid::bigint)")?;
+    statement("SELECT pg_advisory_xact_lock('ledger'::regclass::oid::bigint)").execute(connection)?;
     read(connection)
 }
 
@@ -48,7 +50,7 @@ pub fn evict_frozen_holder(connection: &mut PgConnection) -> Result<()> {
 
 /// Fails if the database belongs to a newer machine.
 pub fn read(connection: &mut PgConnection) -> Result<Ledger> {
-    sql_query(format!("SELECT {COLUMNS} FROM ledger")).get_result::<Row>(connection)?.decode()
+    statement(format!("SELECT {COLUMNS} FROM ledger")).get_result::<Row>(connection)?.decode()
 }
 
 /// Each queue's new head is at or after the old one, or the earliest of what this commit put there.
@@ -70,14 +72,15 @@ pub fn update(
                             WHERE wake_at >= least(next_wake_at, $10) ORDER BY wake_at LIMIT 1),
             next_timeout_at = (SELECT timeout_at FROM open_transactions
                                WHERE timeout_at >= least(next_timeout_at, $11) ORDER BY timeout_at LIMIT 1),
-            next_outcome_at = (SELECT due_at FROM outbox
-                               WHERE due_at >= least(next_outcome_at, $12) ORDER BY due_at LIMIT 1)
+            next_outcome_at = least(
+                (SELECT due_at FROM outbox WHERE due_at >= least(next_outcome_at, $12) ORDER BY due_at LIMIT 1),
+                (SELECT due_at FROM outcome_bundles WHERE due_at >= least(next_outcome_at, $12) ORDER BY due_at LIMIT 1))
          RETURNING {COLUMNS}"
     );
     let Changes { totals, flow, transactions, .. } = changes;
     let written = || transactions.iter().map(|written| &written.transaction);
     let first_in = |lane| written().filter(|each| each.lane() == Some(lane)).map(|each| each.place).min();
-    sql_query(sql)
+    statement(sql)
         .bind::<BigInt, _>(totals.last_sequence)
         .bind::<BigInt, _>(totals.traffic.in_flight.cast_signed())
         .bind::<BigInt, _>(totals.traffic.ready.cast_signed())

@@ -7,7 +7,7 @@
 /// Binds one array per column, each made by evaluating its expression for every row.
 macro_rules! with_columns {
     ($sql:expr, $rows:expr, |$row:pat_param| { $($kind:ty => $value:expr,)+ }) => {
-        diesel::sql_query($sql)
+        crate::statement::statement($sql)
             $(.bind::<diesel::sql_types::Array<$kind>, _>($rows.iter().map(|$row| $value).collect::<Vec<_>>()))+
     };
 }
@@ -15,6 +15,7 @@ macro_rules! with_columns {
 pub mod activity;
 pub mod audit;
 pub mod batches;
+pub mod bundles;
 pub mod failure_groups;
 pub mod history;
 pub mod ignored_responses;

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use application::ports::{Budget, Changes, OutcomeKey, Report};
+use application::ports::{Agenda, Budget, Changes, OutcomeKey, Report};
 use diesel::{
     PgConnection, QueryableByName, RunQueryDsl,
     dsl::sql,
@@ -12,14 +12,23 @@ use diesel::{
 use domain::{Outcome, Sequence};
 use jiff::Timestamp;
 
-use super::rows::{ORIGIN, OriginRow, failure, json, to_text};
+use super::{
+    bundles,
+    rows::{ORIGIN, OriginRow, failure, json, to_text},
+};
 use crate::error::{Result, unreadable};
 
 /// Returns the earliest time that it gave to an outcome.
-pub fn write(connection: &mut PgConnection, changes: &Changes, now: Timestamp) -> Result<Option<Timestamp>> {
+pub fn write(connection: &mut PgConnection, changes: &Changes, before: &Agenda) -> Result<Option<Timestamp>> {
+    let now = before.now;
     let Changes { new_outcomes, claimed_outcomes, sent_outcomes, .. } = changes;
-    delete(connection, sent_outcomes)?;
-    insert(connection, new_outcomes)?;
+    before.next_outcome_at.map_or(Ok(()), |head| delete(connection, sent_outcomes, head))?;
+    let (bundled, single): (Vec<_>, Vec<_>) =
+        new_outcomes.iter().partition(|(outcome, due_at)| *due_at > now && bundles::can_hold(outcome));
+    for bundle in bundled.chunk_by(|one, other| one.1 == other.1) {
+        bundles::insert(connection, bundle.iter().map(|each| each.0.origin.id.sequence()).collect(), bundle[0].1)?;
+    }
+    insert(connection, &single)?;
     claim(connection, claimed_outcomes)?;
 
     let followed = sent_outcomes.iter().filter(|key| key.may_be_followed).map(|key| key.sequence);
@@ -30,7 +39,12 @@ pub fn write(connection: &mut PgConnection, changes: &Changes, now: Timestamp) -
     Ok(times.chain(released.then_some(now)).min())
 }
 
-fn delete(connection: &mut PgConnection, sent: &[OutcomeKey]) -> Result<()> {
+fn delete(connection: &mut PgConnection, sent: &[OutcomeKey], head: Timestamp) -> Result<()> {
+    let (only, mut sent): (Vec<&OutcomeKey>, Vec<_>) =
+        sent.iter().partition(|key| key.number == 1 && !key.may_be_followed);
+    if !only.is_empty() && !bundles::remove(connection, only.iter().map(|key| key.sequence).collect(), head)? {
+        sent.extend(only);
+    }
     if sent.is_empty() {
         return Ok(());
     }
@@ -41,7 +55,7 @@ fn delete(connection: &mut PgConnection, sent: &[OutcomeKey]) -> Result<()> {
     Ok(())
 }
 
-fn insert(connection: &mut PgConnection, new: &[(Outcome, Timestamp)]) -> Result<()> {
+fn insert(connection: &mut PgConnection, new: &[&(Outcome, Timestamp)]) -> Result<()> {
     if new.is_empty() {
         return Ok(());
     }
@@ -89,6 +103,7 @@ fn release(connection: &mut PgConnection, sequences: Vec<Sequence>, now: Timesta
 }
 
 pub fn due(connection: &mut PgConnection, span: RangeInclusive<Timestamp>, limit: Budget) -> Result<Vec<Report>> {
+    bundles::unpack(connection, &span)?;
     let sql = format!(
         "SELECT {ORIGIN}, number, at, state::text, attempt, revision, may_have_been_applied, error::text, o.payload
          FROM (
@@ -111,7 +126,7 @@ pub fn due(connection: &mut PgConnection, span: RangeInclusive<Timestamp>, limit
 }
 
 pub fn count(connection: &mut PgConnection) -> Result<u64> {
-    Ok(sql::<BigInt>("SELECT count(*) FROM outbox").get_result::<i64>(connection)?.cast_unsigned())
+    Ok(sql::<BigInt>("SELECT count(*) FROM unsent_outcomes").get_result::<i64>(connection)?.cast_unsigned())
 }
 
 #[derive(QueryableByName)]

@@ -4,14 +4,14 @@ use std::{collections::HashMap, ops::RangeInclusive};
 
 use application::ports::{BatchPart, Direction};
 use diesel::{
-    PgConnection, QueryableByName, RunQueryDsl, sql_query,
+    PgConnection, QueryableByName, RunQueryDsl,
     sql_types::{BigInt, SmallInt, Text, Timestamptz},
 };
 use domain::{Id, Lane, Priority, Sequence, Transaction};
 use jiff::Timestamp;
 
 use super::rows::{ORIGIN, PROGRESS, TransactionRow, id, priority};
-use crate::error::Result;
+use crate::{error::Result, statement::statement};
 
 /// Completes a selection of transactions with their origins.
 fn select(selection: &str) -> String {
@@ -43,7 +43,7 @@ pub fn due(
 ) -> Result<Vec<Transaction>> {
     let sql =
         select(&format!("SELECT * FROM open_transactions WHERE {time} BETWEEN $1 AND $2 ORDER BY {time} LIMIT $3"));
-    let query = sql_query(sql).bind::<Timestamptz, _>(span.start()).bind::<Timestamptz, _>(span.end());
+    let query = statement(sql).bind::<Timestamptz, _>(span.start()).bind::<Timestamptz, _>(span.end());
     decode(query.bind::<BigInt, _>(limit as i64).load(connection)?)
 }
 
@@ -58,7 +58,7 @@ pub fn ready(
     let page = format!(
         "SELECT * FROM open_transactions WHERE lane = $1 AND place BETWEEN $2 AND $3 ORDER BY {order} LIMIT $4"
     );
-    let query = sql_query(format!("{} ORDER BY {order}", select(&page))).bind::<SmallInt, _>(lane as i16);
+    let query = statement(format!("{} ORDER BY {order}", select(&page))).bind::<SmallInt, _>(lane as i16);
     let query = query.bind::<BigInt, _>(places.start()).bind::<BigInt, _>(places.end());
     decode(query.bind::<BigInt, _>(limit as i64).load(connection)?)
 }
@@ -107,7 +107,7 @@ pub fn batch_part(connection: &mut PgConnection, name: &Id, before: Sequence, li
 
     let sql = "SELECT sequence FROM requests WHERE batch >= $1 AND (batch, sequence) < ($1, $2)
                ORDER BY batch DESC, sequence DESC LIMIT $3";
-    let query = sql_query(sql).bind::<Text, _>(name.as_str()).bind::<BigInt, _>(before).bind::<BigInt, _>(limit as i64);
+    let query = statement(sql).bind::<Text, _>(name.as_str()).bind::<BigInt, _>(before).bind::<BigInt, _>(limit as i64);
     let sequences: Vec<_> = query.load(connection)?.into_iter().map(|row: Row| row.sequence).collect();
     let unfinished = load(connection, &sequences)?.into_iter().filter(|each| !each.state.is_final()).collect();
     Ok(BatchPart { unfinished, goes_on_before: sequences.get(limit - 1).copied() })

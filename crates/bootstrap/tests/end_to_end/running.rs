@@ -19,7 +19,7 @@ fn sigterm_under_load_leaves_no_lease_behind() {
         let replica = world.start();
         wait_until("some progress", || world.parties.command_count() >= stop_after);
         replica.stop();
-        let leased = "SELECT FROM open_transactions WHERE lease_until IS NOT NULL UNION ALL SELECT FROM outbox WHERE due_at > now()";
+        let leased = "SELECT FROM open_transactions WHERE lease_until IS NOT NULL UNION ALL SELECT FROM unsent_outcomes WHERE due_at > now()";
         assert!(world.select(leased).is_empty());
     }
     world.start().await_stat("/states/COMPLETED_SUCCESS", 1500);

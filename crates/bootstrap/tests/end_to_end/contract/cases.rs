@@ -1,14 +1,14 @@
 //! The cases.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use application::{
     ActionKind, AuditEntry, ReasonCode, Unusable,
     ports::{Budget, Changes, Direction::*, Filter, NewRepair, NewRevision, Page, Record, Totals},
 };
 use domain::{
-    Batch, Course, Failure, Flow, Lane, Lease, Priority, Progress, Reason, Remedy, Signature, Stamp, State, Traffic,
-    Transaction,
+    Batch, Course, Failure, Flow, Lane, Lease, Outcome, Priority, Progress, Reason, Remedy, Signature, Stamp, State,
+    Traffic, Transaction,
 };
 
 use super::storage::*;
@@ -171,6 +171,33 @@ pub async fn an_outcome_waits_for_its_lease_and_for_the_one_before(storage: Stor
     }
     let sent_outcomes = [&later, &other, &leased].map(Into::into).into();
     assert_eq!(storage.commit(Changes { sent_outcomes, ..Changes::default() }).await.next_outcome_at, None);
+}
+
+pub async fn a_success_that_is_not_acknowledged_comes_due_as_it_was_made(storage: Storage) {
+    let state = State::CompletedSuccess;
+    let all = [1, 2, 3, 5].map(|sequence| Transaction { state, ..ended(&storage.transaction(sequence, "p")) });
+    let told = all.each_ref().map(|each| Outcome { state, may_have_been_applied: None, ..parking(each, 1) });
+    storage.add(&all).await;
+    let session = storage.session().await;
+    let lease_end = session.agenda().now + Duration::from_millis(1);
+    let new_outcomes = told.iter().map(|outcome| (outcome.clone(), lease_end)).collect();
+    session.commit(Changes { new_outcomes, ..Changes::default() }.into()).await.unwrap();
+
+    let sent = |which: &[usize]| Changes {
+        sent_outcomes: which.iter().map(|&index| (&told[index]).into()).collect(),
+        ..Changes::default()
+    };
+    assert_eq!(storage.commit(sent(&[1])).await.next_outcome_at, Some(lease_end));
+    while storage.store.agenda().await.unwrap().now < lease_end {
+        tokio::task::yield_now().await;
+    }
+    let mut session = storage.session().await;
+    let reports = session.due_outcomes(Budget { count: 9, bytes: 99 }).await.unwrap();
+    let mut due: Vec<_> = reports.into_iter().map(|report| report.outcome).collect();
+    due.sort_by_key(|outcome| outcome.origin.id.sequence());
+    assert_eq!(due, [0, 2, 3].map(|index| told[index].clone()));
+    assert_eq!(session.commit(sent(&[0]).into()).await.unwrap().next_outcome_at, Some(lease_end));
+    assert_eq!(storage.commit(sent(&[2, 3])).await.next_outcome_at, None);
 }
 
 pub async fn a_record_is_quarantined_once_and_dismissed_once(storage: Storage) {

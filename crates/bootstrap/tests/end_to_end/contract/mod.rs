@@ -51,6 +51,7 @@ on_both!(
     a_lane_is_read_from_any_place_in_either_direction,
     a_products_line_holds_its_open_transactions,
     an_outcome_waits_for_its_lease_and_for_the_one_before,
+    a_success_that_is_not_acknowledged_comes_due_as_it_was_made,
     a_record_is_quarantined_once_and_dismissed_once,
     a_batch_is_read_backwards_in_parts,
     a_repair_is_due_while_it_has_room,

@@ -111,6 +111,6 @@ fn inflict(stage: &mut Stage, witness: &Witness, dice: &mut Rng, length: Duratio
 
 fn has_settled(stage: &Stage, witness: &Witness) -> bool {
     let moving = "SELECT FROM open_transactions WHERE has_turn AND NOT is_parked OR lease_until IS NOT NULL
-                  UNION ALL SELECT FROM outbox LIMIT 1";
+                  UNION ALL SELECT FROM unsent_outcomes LIMIT 1";
     witness.is_handled_up_to(&witness.input_ends()) && stage.postgres.select(moving).is_empty()
 }

@@ -29,7 +29,7 @@ const STORED: [(&str, &str); 9] = [
             (SELECT count(*) FROM open_transactions WHERE state = 'MESSAGE_PUBLISHED' OR lease_until IS NOT NULL),
             (SELECT count(*) FROM quarantine), (SELECT count(lane) FROM open_transactions),
             (SELECT min(wake_at) FROM open_transactions), (SELECT min(timeout_at) FROM open_transactions),
-            (SELECT min(due_at) FROM outbox))",
+            (SELECT min(due_at) FROM unsent_outcomes))",
     ),
     (
         "the head of each lane is exact",
