@@ -73,7 +73,8 @@ const CLASSIC_GROUP: &[(&str, &str)] = &[
 const PRODUCER: &[(&str, &str)] = &[
     ("enable.idempotence", "true"),
     ("partitioner", "murmur2_random"),
-    ("linger.ms", "1"),
+    // A commit hands over its records together, so batches form without a wait.
+    ("linger.ms", "0"),
     // Above any payload limit, since stored payloads may date from a higher one. The topic's limit decides.
     ("message.max.bytes", "11000000"),
     // A topic's size limit applies to a whole batch, so a large record must travel alone or it fails its neighbours.

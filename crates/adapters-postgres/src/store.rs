@@ -24,7 +24,7 @@ use crate::{
     migrate::{check_applied, pending},
     pool::Open,
     tables::{
-        activity, audit, batches, failure_groups, history, ignored_responses,
+        activity, audit, batches, closings, failure_groups, history, ignored_responses,
         ledger::{self, Ledger},
         outbox, progress, quarantine, repair_items, repairs, requests, transactions,
     },
@@ -208,6 +208,7 @@ fn write(connection: &mut PgConnection, changes: &Changes, before: &Agenda) -> R
     requests::insert(connection, &changes.requests)?;
     requests::insert_revisions(connection, &changes.revisions)?;
     progress::write(connection, &changes.transactions, now)?;
+    closings::write(connection, &changes.transactions)?;
     history::insert_overflow(connection, &changes.transactions)?;
     let next_outcome_at = outbox::write(connection, changes, before)?;
     ignored_responses::insert(connection, &changes.ignored_responses, now)?;

@@ -1,4 +1,4 @@
-//! Writes where each transaction stands: it opens, moves or closes. The parent module explains the `BETWEEN`s.
+//! Writes the transactions that open or move. The parent module explains the `BETWEEN`s.
 
 use application::ports::Written;
 use diesel::{
@@ -45,24 +45,10 @@ const UPDATE: &str = "
         owes_outcome = written.owes_outcome, is_parked = written.is_parked
     FROM written WHERE t.sequence BETWEEN written.sequence AND written.sequence";
 
-/// One that is rejected or superseded as it arrives was never open.
-const CLOSE: &str = ",
-    moved AS (
-        DELETE FROM open_transactions AS t USING written WHERE t.sequence BETWEEN written.sequence AND written.sequence
-        RETURNING written.*, t.history AS earlier
-    )
-    INSERT INTO closed_transactions (
-        sequence, updated_at, state, attempt, revision, delivery, revision_since, last_sent, transitions, outcomes,
-        content_bytes, may_have_been_applied, place, priority, error, history
-    ) SELECT
-        sequence, updated_at, state, attempt, revision, delivery, revision_since, last_sent, transitions, outcomes,
-        content_bytes, may_have_been_applied, place, priority, error, earlier || history
-    FROM (SELECT * FROM moved UNION ALL SELECT *, '' FROM written WHERE new_product_id IS NOT NULL) AS closed";
-
 pub fn write(connection: &mut PgConnection, written: &[Written], now: Timestamp) -> Result<()> {
-    let (closed, open): (Vec<_>, Vec<_>) = written.iter().partition(|each| each.transaction.is_closed());
-    let (opened, updated): (Vec<_>, Vec<_>) = open.into_iter().partition(|each| each.is_new);
-    for (statement, rows) in [(OPEN, opened), (UPDATE, updated), (CLOSE, closed)] {
+    let (opened, updated): (Vec<_>, Vec<_>) =
+        written.iter().filter(|each| !each.transaction.is_closed()).partition(|each| each.is_new);
+    for (statement, rows) in [(OPEN, opened), (UPDATE, updated)] {
         if rows.is_empty() {
             continue;
         }

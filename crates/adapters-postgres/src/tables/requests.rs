@@ -71,8 +71,7 @@ pub fn first_sightings(connection: &mut PgConnection, request_ids: &[Id]) -> Res
         rejected: bool,
     }
 
-    let sql = "SELECT request_id, id, product_id, fingerprint, rejected
-               FROM unnest($1) AS wanted, LATERAL (SELECT * FROM requests WHERE request_id = wanted LIMIT 1) AS r";
+    let sql = "SELECT request_id, id, product_id, fingerprint, rejected FROM requests WHERE request_id = ANY($1)";
     let rows = with_columns!(sql, request_ids, |each| { Text => each.as_str(), }).load(connection)?;
     let decode = |row: Row| {
         let fingerprint = Fingerprint(row.fingerprint.as_slice().try_into().map_err(unreadable)?);

@@ -16,9 +16,9 @@ pub const ORIGIN: &str =
     "r.id, r.request_id, r.product_id, r.correlation_id, r.batch, r.traceparent, r.created_at, r.machine_version";
 
 /// Of `transactions AS t` or `open_transactions AS t`. The statement adds [`ORIGIN`] and `error`.
-pub const PROGRESS: &str = "t.state::text, t.attempt, t.revision, t.delivery, t.revision_since, t.last_sent,
+pub const PROGRESS: &str = "t.state, t.attempt, t.revision, t.delivery, t.revision_since, t.last_sent,
     t.transitions, t.outcomes, t.timer, t.lease_delivery, t.lease_until, t.has_turn, t.may_have_been_applied,
-    t.priority::text, t.place, t.ticket, t.at_fault, t.probes, t.is_probe, t.owes_outcome, t.content_bytes,
+    t.priority, t.place, t.ticket, t.at_fault, t.probes, t.is_probe, t.owes_outcome, t.content_bytes,
     t.updated_at";
 
 #[derive(QueryableByName)]

@@ -26,11 +26,8 @@ fn decode(rows: Vec<TransactionRow>) -> Result<Vec<Transaction>> {
 }
 
 pub fn load(connection: &mut PgConnection, sequences: &[Sequence]) -> Result<Vec<Transaction>> {
-    // The limit spares the closed table a lookup for each transaction that is open.
-    let sql = select(
-        "SELECT t.* FROM unnest($1) AS wanted,
-         LATERAL (SELECT * FROM transactions WHERE sequence = wanted LIMIT 1) AS t",
-    );
+    // The limit spares the closed table a lookup for each transaction, if all are open.
+    let sql = select("SELECT * FROM transactions WHERE sequence = ANY($1) LIMIT cardinality($1)");
     decode(with_columns!(sql, sequences, |&each| { BigInt => each, }).load(connection)?)
 }
 
