@@ -97,12 +97,15 @@ CREATE TABLE open_transactions (
     is_probe              boolean NOT NULL,
     owes_outcome          boolean NOT NULL,
     is_parked             boolean NOT NULL, -- An index on state would have to be written at every transition.
-    product_id            text COLLATE "C" CHECK (product_id IS NOT NULL),
+    product_id            text COLLATE "C" NOT NULL,
     error                 jsonb,
     history               text NOT NULL,
     CHECK ((wake_at IS NULL AND timeout_at IS NULL) = (timer IS NULL AND lease_until IS NULL))
 ) WITH (fillfactor = 50, autovacuum_vacuum_scale_factor = 0.05);
-CREATE INDEX open_by_product ON open_transactions (product_id, sequence) WHERE product_id IS NOT NULL;
+-- A product's line is the transaction that has the turn, and those behind it. Nearly all are of the first kind, and
+-- leave their index entries behind until a vacuum, so those entries are kept small and apart.
+CREATE INDEX open_with_turn ON open_transactions (hashtext(product_id)) WHERE has_turn;
+CREATE INDEX open_behind ON open_transactions (product_id, sequence) WHERE NOT has_turn;
 CREATE INDEX open_by_wake_at ON open_transactions (wake_at) WHERE wake_at IS NOT NULL;
 CREATE INDEX open_by_timeout_at ON open_transactions (timeout_at) WHERE timeout_at IS NOT NULL;
 CREATE INDEX open_by_lane ON open_transactions (lane, place) WHERE lane IS NOT NULL;

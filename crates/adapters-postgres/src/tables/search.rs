@@ -11,20 +11,20 @@ use diesel::{
 };
 use domain::{Id, Sequence, TransactionId};
 
-use super::rows::{ORIGIN, PROGRESS, TransactionRow};
+use super::{
+    rows::{ORIGIN, PROGRESS, TransactionRow},
+    transactions::with_turn,
+};
 use crate::error::Result;
-
-/// A product's oldest open transaction is the one that has the turn.
-const WAITING_FOR: &str = "CASE WHEN t.state = 'PENDING_PUBLISH' AND NOT t.has_turn THEN (
-    SELECT id FROM requests WHERE sequence = (
-        SELECT sequence FROM open_transactions WHERE product_id >= r.product_id ORDER BY product_id, sequence LIMIT 1
-    )
-) END AS waiting_for";
 
 fn select(error: &str) -> String {
     format!(
-        "SELECT {ORIGIN}, {PROGRESS}, ({error})::text AS error, {WAITING_FOR}
-         FROM transactions AS t JOIN requests AS r ON r.sequence = t.sequence"
+        "SELECT {ORIGIN}, {PROGRESS}, ({error})::text AS error,
+                CASE WHEN t.state = 'PENDING_PUBLISH' AND NOT t.has_turn THEN (
+                    SELECT id FROM requests WHERE sequence = (SELECT sequence FROM ({}) AS first)
+                ) END AS waiting_for
+         FROM transactions AS t JOIN requests AS r ON r.sequence = t.sequence",
+        with_turn("r.product_id")
     )
 }
 

@@ -13,6 +13,14 @@ use jiff::Timestamp;
 use super::rows::{ORIGIN, PROGRESS, TransactionRow, id, priority};
 use crate::{error::Result, statement::statement};
 
+/// A query for the transaction that has the turn of `product`, which is an expression.
+pub fn with_turn(product: &str) -> String {
+    format!(
+        "SELECT * FROM open_transactions
+         WHERE has_turn AND hashtext(product_id) = hashtext({product}) AND product_id = {product} LIMIT 1"
+    )
+}
+
 /// Completes a selection of transactions with their origins.
 fn select(selection: &str) -> String {
     format!(
@@ -64,7 +72,7 @@ pub fn successors(connection: &mut PgConnection, of: &[(Id, Sequence)]) -> Resul
     // Comparing and ordering by both columns leaves the planner no index to try but the product's.
     let sql = select(
         "SELECT t.* FROM unnest($1, $2) AS leaver (product, number),
-         LATERAL (SELECT * FROM open_transactions WHERE (product_id, sequence) > (product, number)
+         LATERAL (SELECT * FROM open_transactions WHERE NOT has_turn AND (product_id, sequence) > (product, number)
                   AND product_id <= product ORDER BY product_id, sequence LIMIT 1) AS t",
     );
     decode(with_columns!(sql, of, |each| { Text => each.0.as_str(), BigInt => each.1, }).load(connection)?)
@@ -72,10 +80,12 @@ pub fn successors(connection: &mut PgConnection, of: &[(Id, Sequence)]) -> Resul
 
 pub fn open_of(connection: &mut PgConnection, products: &[Id]) -> Result<Vec<Transaction>> {
     // The offset keeps the subquery a loop over the products.
-    let sql = select(
-        "SELECT t.* FROM unnest($1) AS product,
-         LATERAL (SELECT * FROM open_transactions WHERE product_id = product OFFSET 0) AS t",
-    );
+    let sql = select(&format!(
+        "SELECT t.* FROM unnest($1) AS product, LATERAL (
+            ({}) UNION ALL SELECT * FROM open_transactions WHERE NOT has_turn AND product_id = product OFFSET 0
+         ) AS t",
+        with_turn("product")
+    ));
     decode(with_columns!(sql, products, |each| { Text => each.as_str(), }).load(connection)?)
 }
 
@@ -88,9 +98,14 @@ pub fn last_priorities(connection: &mut PgConnection, products: &[Id]) -> Result
         priority: String,
     }
 
-    let sql = "SELECT product, priority::text FROM unnest($1) AS product,
-               LATERAL (SELECT priority FROM open_transactions WHERE product_id BETWEEN product AND product
-                        ORDER BY product_id DESC, sequence DESC LIMIT 1) AS last";
+    let sql = format!(
+        "SELECT product, coalesce((
+            SELECT priority FROM open_transactions WHERE NOT has_turn AND product_id BETWEEN product AND product
+            ORDER BY product_id DESC, sequence DESC LIMIT 1
+         ), first.priority) AS priority
+         FROM unnest($1) AS product, LATERAL ({}) AS first",
+        with_turn("product")
+    );
     let rows: Vec<Row> = with_columns!(sql, products, |each| { Text => each.as_str(), }).load(connection)?;
     rows.iter().map(|row| Ok((id(&row.product)?, priority(&row.priority)?))).collect()
 }

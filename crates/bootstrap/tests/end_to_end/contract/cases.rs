@@ -131,8 +131,10 @@ pub async fn a_lane_is_read_from_any_place_in_either_direction(storage: Storage)
 pub async fn a_products_line_holds_its_open_transactions(storage: Storage) {
     let mut all: Vec<_> =
         (1..).zip(["p", "q", "p", "p", "p", "r"]).map(|(n, product)| storage.transaction(n, product)).collect();
-    let holds_lease = Transaction { lease: Some(Lease { delivery: 1, until: storage.hour(1) }), ..ended(&all[1]) };
+    let holds_lease =
+        Transaction { lease: Some(Lease { delivery: 1, until: storage.hour(1) }), has_turn: true, ..ended(&all[1]) };
     (all[1], all[2], all[5], all[4].priority) = (holds_lease, ended(&all[2]), ended(&all[5]), Priority::Low);
+    (all[3].has_turn, all[4].has_turn) = (false, false);
     storage.add(&all).await;
 
     let (mut session, products) = (storage.session().await, ["p", "q", "r", "s"].map(id));
