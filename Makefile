@@ -24,7 +24,7 @@ build: ## Build target/release/sppd-sync
 test: postgres-installed ## Test on PostgreSQL and the embedded broker
 	cargo test --locked --workspace
 
-test-all: servers build node_modules $(SCHEMATHESIS) ## Test the release binary on Apache Kafka; needs Java 17, Maven, npm, Chromium and Python
+test-all: servers build node_modules $(SCHEMATHESIS) ## Test the release binary on Apache Kafka; needs Java 17, Maven, npm, Chromium, PgBouncer and Python
 	$(FOR_REAL) --skip soak::
 	$(MAKE) soak MINUTES=1 SEED=2
 

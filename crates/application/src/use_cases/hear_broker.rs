@@ -33,9 +33,11 @@ pub fn hear_broker(draft: &mut Draft, receipts: &[&Receipt]) {
     for Receipt { sent, answer, at, .. } in receipts {
         match *sent {
             Sent::Command(id, lease) => {
-                if let Some(input) = draft.find(id).and_then(|transaction| transaction.hear_broker(lease, answer)) {
-                    // An acknowledgement may have waited, and the response's clock starts when it came.
-                    let at = if *answer == BrokerAnswer::Acknowledged { draft.time_of(*at) } else { draft.now() };
+                let Some(transaction) = draft.find(id) else { continue };
+                // An acknowledgement may have waited. If its lease covers the wait, it is dated when it came.
+                let is_backdated = *answer == BrokerAnswer::Acknowledged && transaction.lease == Some(lease);
+                if let Some(input) = transaction.hear_broker(lease, answer) {
+                    let at = if is_backdated { draft.time_of(*at) } else { draft.now() };
                     // Refused when a response came first. Then the answer only ends the lease.
                     draft.apply_at(at, id, &input).ok();
                 }

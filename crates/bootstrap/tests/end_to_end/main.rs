@@ -24,6 +24,7 @@ mod order;
 mod outages;
 mod own_lag;
 mod plans;
+mod pooler;
 mod records;
 mod repairs;
 mod running;

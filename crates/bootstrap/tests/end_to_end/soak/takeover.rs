@@ -32,6 +32,7 @@ pub fn time_takeover(stage: &Stage, witness: &Witness) -> Duration {
     });
     let leased = format!(
         "SELECT FROM open_transactions WHERE lease_until <= '{last_lease}'
+         UNION ALL SELECT FROM outcome_bundles WHERE due_at <= '{last_lease}'
          UNION ALL SELECT FROM outbox WHERE at <= '{last_lease}'::timestamptz - interval '{SEND_LEASE:?}'"
     );
     wait_until("the takeover", || witness.is_handled_up_to(&after));
