@@ -60,7 +60,7 @@ impl Draft {
         self.session.agenda().now
     }
 
-    /// A past moment by the database's clock. It may come out late, and never early.
+    /// A past moment by the database's clock. It comes out late by any wait for the lock, which is the safe side for a timer.
     pub fn time_of(&self, moment: Instant) -> Timestamp {
         self.now() - SignedDuration::from_micros(self.begun.duration_since(moment).as_micros() as i64)
     }

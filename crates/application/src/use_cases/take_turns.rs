@@ -1,6 +1,6 @@
 //! Order per product: of its open transactions, only the oldest has the turn.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use domain::{Id, Priority};
 
@@ -14,8 +14,8 @@ pub async fn take_turns(draft: &mut Draft) -> Stored<()> {
     let freed = pass_on(draft).await?;
 
     let is_newcomer = |each: &Tracked| each.stored.is_none() && !each.transaction.is_closed();
-    let products = draft.tracked.values().filter(|each| is_newcomer(each)).map(Tracked::product);
-    let mut last_in_line = draft.session.last_priorities(products.collect()).await?;
+    let products: BTreeSet<_> = draft.tracked.values().filter(|each| is_newcomer(each)).map(Tracked::product).collect();
+    let mut last_in_line = draft.session.last_priorities(products.into_iter().collect()).await?;
     last_in_line.retain(|product, _| !freed.contains(product));
 
     let mut outranked = HashSet::new();

@@ -15,16 +15,19 @@ use crate::{
 
 /// How long an acknowledgement waits while the writer has nothing else to do.
 const WHILE_IDLE: Duration = Duration::from_millis(10);
-/// How long after its claim one still waits while records keep coming. At full load a response is a few commits behind.
-const WHILE_BUSY: Duration = Duration::from_secs(1);
+/// How many commits may pass it over while records keep coming. A prompt response is about two behind. Waiting longer
+/// would hold up the product if another replica has read the response.
+const COMMITS_WHILE_BUSY: u32 = 3;
+/// From the claim, however slow the commits are.
+const LONGEST: Duration = Duration::from_secs(1);
 
-/// In order of arrival.
+/// In order of arrival, each with the number of commits that have passed it over.
 #[derive(Default)]
-pub struct Receipts(Vec<Receipt>);
+pub struct Receipts(Vec<(Receipt, u32)>);
 
 impl Receipts {
     pub fn add(&mut self, receipts: impl IntoIterator<Item = Receipt>) {
-        self.0.extend(receipts);
+        self.0.extend(receipts.into_iter().map(|receipt| (receipt, 0)));
     }
 
     pub fn is_empty(&self) -> bool {
@@ -35,8 +38,8 @@ impl Receipts {
     pub fn patience(&self) -> Duration {
         match self.0.first() {
             None => Duration::MAX,
-            Some(_) if self.0.iter().any(|receipt| receipt.answer != BrokerAnswer::Acknowledged) => Duration::ZERO,
-            Some(oldest) => WHILE_IDLE.saturating_sub(oldest.at.elapsed()),
+            Some(_) if self.0.iter().any(|(receipt, _)| receipt.answer != BrokerAnswer::Acknowledged) => Duration::ZERO,
+            Some((oldest, _)) => WHILE_IDLE.saturating_sub(oldest.at.elapsed()),
         }
     }
 
@@ -44,25 +47,26 @@ impl Receipts {
     pub fn choose(&self, draft: &Draft, answered: &HashSet<TransactionId>, is_busy: bool) -> Vec<bool> {
         let (lease, now) = (draft.rules.send_lease, Instant::now());
         // Well inside the lease, or the command would be sent again, and inside the response's time.
-        let longest = WHILE_BUSY.min(lease / 6).min(draft.rules.retry.response_timeout / 2);
+        let longest = LONGEST.min(lease / 6).min(draft.rules.retry.response_timeout / 2);
         let young_leases_end_after = draft.now() + (lease - longest);
-        let may_wait = |receipt: &Receipt| match receipt.sent {
+        let may_wait = |(receipt, passed_over): &(Receipt, u32)| match receipt.sent {
             Sent::Command(id, lease) if receipt.answer == BrokerAnswer::Acknowledged => {
                 !answered.contains(&id)
                     && lease.until > young_leases_end_after
-                    && (is_busy || now < receipt.at + WHILE_IDLE)
+                    && (now < receipt.at + WHILE_IDLE || (is_busy && *passed_over < COMMITS_WHILE_BUSY))
             }
             _ => false,
         };
-        self.0.iter().map(|receipt| !may_wait(receipt)).collect()
+        self.0.iter().map(|waiting| !may_wait(waiting)).collect()
     }
 
     pub fn chosen(&self, choice: &[bool]) -> Vec<&Receipt> {
-        self.0.iter().zip(choice).filter(|(_, taken)| **taken).map(|(receipt, _)| receipt).collect()
+        self.0.iter().zip(choice).filter(|(_, taken)| **taken).map(|((receipt, _), _)| receipt).collect()
     }
 
     pub fn remove(&mut self, choice: &[bool]) {
         let mut taken = choice.iter();
         self.0.retain(|_| taken.next() != Some(&true));
+        self.0.iter_mut().for_each(|(_, passed_over)| *passed_over += 1);
     }
 }

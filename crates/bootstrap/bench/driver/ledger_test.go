@@ -37,3 +37,12 @@ func TestARequestWithNoOutcomeIsLost(t *testing.T) {
 		}
 	})
 }
+
+func TestAStallAtTheEndShowsInTheLatency(t *testing.T) {
+	l := newLedger(scenario{})
+	l.requests = []request{{due: time.Second, ended: 2 * time.Second}, {due: 3 * time.Second, ended: 9 * time.Second}}
+	r, err := l.between(l.epoch, l.epoch.Add(4*time.Second), 0)
+	if err != nil || r.perSecond != 0.25 || r.p99Ms != 6000 {
+		t.Errorf("got %#v, %v", r, err)
+	}
+}

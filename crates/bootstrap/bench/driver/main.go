@@ -52,6 +52,7 @@ func run(at site, chosen []scenario, count int) error {
 	ctx, cancel := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer cancel()
 
+	fmt.Fprintln(os.Stderr, "warming the broker up")
 	if _, err := measure(ctx, at, brokerWarmup); err != nil {
 		return fmt.Errorf("%s: %w", brokerWarmup.name, err)
 	}

@@ -19,7 +19,7 @@ type result struct {
 }
 
 func (r result) String() string {
-	return fmt.Sprintf("%.0f a second, median %.1f ms, %.0f µs of CPU each, %.0f MiB", r.perSecond, r.p50Ms, r.cpuMicros, r.peakMiB)
+	return fmt.Sprintf("%.0f a second, %.0f µs of CPU each, %.0f MiB", r.perSecond, r.cpuMicros, r.peakMiB)
 }
 
 func measure(ctx context.Context, at site, s scenario) (r result, err error) {
@@ -55,17 +55,19 @@ func measure(ctx context.Context, at site, s scenario) (r result, err error) {
 		return r, err
 	}
 	parties.drive(ctx, s, s.warmup)
-	book.startMeasuring()
 	began, busy := time.Now(), machineCPU()
 	if s.backlog > 0 {
 		err = book.await(ctx, 0)
 	}
 	parties.drive(ctx, s, s.measure)
-	r = book.stopMeasuring(time.Since(began), machineCPU()-busy)
+	ended, busy := time.Now(), machineCPU()-busy
 	if err == nil {
 		err = book.await(ctx, 0)
 	}
 	if err := errors.Join(err, book.faults()); err != nil {
+		return r, err
+	}
+	if r, err = book.between(began, ended, busy); err != nil {
 		return r, err
 	}
 

@@ -23,7 +23,8 @@ func report(to io.Writer, chosen []scenario, rounds []round) error {
 			fmt.Fprint(table, "\t", text)
 		}
 		_, hasBase := rounds[0][s.against]
-		usesDatabase := s.peer != "kafka-streams"
+		// In a small run, the empty tables would outweigh the rows.
+		fillsDatabase := s.peer != "kafka-streams" && s.rate == 0 && s.products == 0
 
 		fmt.Fprint(table, s.name)
 		cell(true, "%.0f", func(r round) float64 { return r[s.name].perSecond })
@@ -31,12 +32,12 @@ func report(to io.Writer, chosen []scenario, rounds []round) error {
 		cell(s.rate > 0, "%.1f", func(r round) float64 { return r[s.name].p50Ms })
 		cell(s.rate > 0, "%.1f", func(r round) float64 { return r[s.name].p99Ms })
 		cell(true, "%.0f", func(r round) float64 { return r[s.name].peakMiB })
-		cell(usesDatabase, "%.0f", func(r round) float64 { return r[s.name].storedBytes })
-		cell(usesDatabase, "%.0f", func(r round) float64 { return r[s.name].walBytes })
+		cell(fillsDatabase, "%.0f", func(r round) float64 { return r[s.name].storedBytes })
+		cell(fillsDatabase, "%.0f", func(r round) float64 { return r[s.name].walBytes })
 		cell(s.thenIdle, "%.1f%%", func(r round) float64 { return r[s.name].idlePercent })
 		fmt.Fprintln(table)
 	}
-	fmt.Fprintf(table, "\nMedians of %d. No request was lost, changed or out of order.\n", len(rounds))
+	fmt.Fprintf(table, "\nMedians of %d. Every check passed.\n", len(rounds))
 	return table.Flush()
 }
 

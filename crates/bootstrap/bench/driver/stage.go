@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -74,7 +76,9 @@ func (s *stage) written() (stored, wal float64, err error) {
 func (s *stage) remove() error {
 	defer s.admin.Close()
 	_, err := s.sql("postgres", "DROP DATABASE "+s.name+" WITH (FORCE)")
-	topics, listing := s.admin.ListTopics(context.Background()) // Kafka Streams adds its own.
-	_, deleting := s.admin.DeleteTopics(context.Background(), topics.Names()...)
+	topics, listing := s.admin.ListTopics(context.Background())
+	// Kafka Streams adds its own, under the same prefix.
+	ours := slices.DeleteFunc(topics.Names(), func(name string) bool { return !strings.HasPrefix(name, s.name) })
+	_, deleting := s.admin.DeleteTopics(context.Background(), ours...)
 	return errors.Join(err, listing, deleting)
 }
