@@ -26,7 +26,7 @@ type scenario struct {
 }
 
 // The broker's own code needs warming, or the first scenario pays for it.
-var brokerWarmup = scenario{name: "warm-up", window: 20_000, measure: 20 * time.Second}
+var brokerWarmup = scenario{name: "warm-up", window: 20_000, measure: time.Minute}
 
 var scenarios = []scenario{
 	full(scenario{name: "full"}),
