@@ -103,7 +103,9 @@ impl<T: Send> Source<T> for Consumer<T> {
                 }
                 Some(Err(KafkaError::PartitionEOF(partition))) => self.reach_end(partition),
                 // Any other error is a notice, and has been logged.
-                Some(Err(_)) => {}
+                Some(Err(_)) => {
+                    Notices::rejoin_if_stranded(&self.client).map_err(|error| SourceError(error.to_string()))?
+                }
                 None => break,
             }
         }
@@ -122,5 +124,34 @@ impl<T: Send> Source<T> for Consumer<T> {
         let has_passed = self.offsets().get(&partition).is_some_and(|offsets| offsets.has_passed(offset));
         !has_passed
             && self.client.assignment().is_ok_and(|assigned| assigned.find_partition(&self.topic, partition).is_some())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use rdkafka::{
+        mocking::MockCluster,
+        producer::{FutureProducer, FutureRecord},
+        types::{RDKafkaApiKey, RDKafkaRespErr},
+    };
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_coordinator_that_moves_just_after_an_assignment_strands_no_partition() {
+        let cluster = MockCluster::new(1).unwrap();
+        cluster.create_topic("t", 1, 1).unwrap();
+        cluster.request_errors(RDKafkaApiKey::OffsetFetch, &[RDKafkaRespErr::RD_KAFKA_RESP_ERR_NOT_COORDINATOR; 4]);
+        let mut config = ClientConfig::new();
+        config.set("bootstrap.servers", cluster.bootstrap_servers());
+        let producer: FutureProducer = config.create().unwrap();
+        producer.send(FutureRecord::to("t").key("k").payload("v"), None).await.unwrap();
+
+        config.set("group.id", "g").set("auto.offset.reset", "earliest").set("session.timeout.ms", "6000");
+        let consumer = Consumer::new(&config, "t", |_| Ok(()), &crate::background::closer().0).unwrap();
+        let read = tokio::time::timeout(Duration::from_secs(60), consumer.receive(Budget { count: 1, bytes: 9 }));
+        assert_eq!(read.await.expect("nothing was read").unwrap()[0].record.offset, 0);
     }
 }

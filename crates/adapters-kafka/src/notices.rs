@@ -2,15 +2,18 @@
 
 use std::{
     collections::HashMap,
-    sync::Mutex,
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::{Duration, Instant},
 };
 
 use rdkafka::{
     ClientContext,
     config::RDKafkaLogLevel,
-    consumer::{BaseConsumer, ConsumerContext, Rebalance},
-    error::{KafkaError, RDKafkaErrorCode},
+    consumer::{BaseConsumer, Consumer, ConsumerContext, Rebalance, StreamConsumer},
+    error::{KafkaError, KafkaResult, RDKafkaErrorCode},
 };
 
 const QUIET: Duration = Duration::from_secs(30);
@@ -19,9 +22,24 @@ const QUIET: Duration = Duration::from_secs(30);
 #[derive(Default)]
 pub struct Notices {
     last_logged: Mutex<HashMap<String, Instant>>,
+    is_stranded: AtomicBool,
 }
 
 impl Notices {
+    /// To be called after each error that a consumer returns. If the coordinator fails to say where new partitions
+    /// start, librdkafka gives up, and reads nothing from them until the next rebalance. So this causes one.
+    pub fn rejoin_if_stranded(consumer: &StreamConsumer<Self>) -> KafkaResult<()> {
+        if !consumer.context().is_stranded.swap(false, Relaxed) {
+            return Ok(());
+        }
+        let subscription = consumer.subscription()?;
+        if subscription.count() == 0 {
+            return consumer.assign(&consumer.assignment()?); // It chose its own partitions.
+        }
+        consumer.unsubscribe();
+        consumer.subscribe(&subscription.elements().iter().map(|each| each.topic()).collect::<Vec<_>>())
+    }
+
     pub(crate) fn warn(&self, kind: &str, cause: &str) {
         let mut last_logged = self.last_logged.lock().expect("no panic under the lock");
         if last_logged.get(kind).is_none_or(|at| at.elapsed() >= QUIET) {
@@ -43,6 +61,8 @@ impl ClientContext for Notices {
     }
 
     fn error(&self, error: KafkaError, reason: &str) {
+        // Its code is whatever the broker said, so only the text tells it from the others.
+        self.is_stranded.fetch_or(reason.starts_with("Failed to fetch committed offsets"), Relaxed);
         match error.rdkafka_error_code() {
             Some(RDKafkaErrorCode::PartitionEOF) => {}
             code => self.warn(&code.map_or(error.to_string(), |code| format!("{code:?}")), reason),

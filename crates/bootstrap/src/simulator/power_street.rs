@@ -59,7 +59,8 @@ impl PowerStreet {
 
     /// Answers commands for as long as `other` runs.
     pub async fn answer_during(&self, other: impl Future<Output = Result<()>>) -> Result<()> {
-        let records = self.commands.stream().filter_map(|record| ready(record.ok()));
+        let recover = |_: &_| drop(Notices::rejoin_if_stranded(&self.commands));
+        let records = self.commands.stream().filter_map(|record| ready(record.inspect_err(recover).ok()));
         let answers = records.filter_map(|record| ready(self.decide(record.payload().unwrap_or_default())));
         let send = async |(key, response): (String, Value)| {
             tokio::time::sleep(self.queue_up().saturating_add(self.behaviour.delay)).await;
