@@ -3,11 +3,13 @@ BENCH := crates/bootstrap/bench
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 
 SCHEMATHESIS := $(TARGET)/schemathesis/bin/schemathesis
+WITH_TOOLS = tools=$$($(SCRIPTS)/fetch-tools) && PATH=$$tools:$$PATH &&
+DIST = sppd-sync-$(shell $(TARGET)/release/sppd-sync --version | cut -d' ' -f2)-linux-$(shell uname -m)
 # The end-to-end tests, on the release binary and Apache Kafka.
 FOR_REAL := TEST_ON_APACHE_KAFKA=1 TEST_BINARY=$(TARGET)/release/sppd-sync SCHEMATHESIS=$(SCHEMATHESIS) \
 	cargo test --locked --workspace --test end_to_end -- --include-ignored
 
-.PHONY: help run build test test-all simulate soak drain bench mutants lint docs kafka postgres-installed servers
+.PHONY: help run build dist test test-all simulate soak drain bench mutants lint docs kafka postgres-installed servers
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -21,11 +23,17 @@ run: postgres-installed ## Build and run the demo; ARGS passes flags to it
 build: ## Build target/release/sppd-sync
 	cargo build --locked --release
 
+dist: build ## Build a release archive in target/dist, with the binary, the chart and the docs
+	mkdir -p $(TARGET)/dist
+	tar --create --gzip --file $(TARGET)/dist/$(DIST).tar.gz --owner=0 --group=0 --transform 's,^,$(DIST)/,' \
+		README.md docs deploy --directory $(TARGET)/release sppd-sync
+	cd $(TARGET)/dist && sha256sum $(DIST).tar.gz | tee $(DIST).tar.gz.sha256
+
 test: postgres-installed ## Test on PostgreSQL and the embedded broker
 	cargo test --locked --workspace
 
-test-all: servers build node_modules $(SCHEMATHESIS) ## Test the release binary on Apache Kafka; needs Java 17, Maven, npm, Chromium, PgBouncer and Python
-	$(FOR_REAL) --skip soak::
+test-all: servers build node_modules $(SCHEMATHESIS) ## Test the release binary on Apache Kafka; .ci/run lists what it needs
+	$(WITH_TOOLS) $(FOR_REAL) --skip soak::
 	$(MAKE) soak MINUTES=1 SEED=2
 
 simulate: ## Simulate 20,000 seeds, or those of SEEDS=41 or SEEDS=0..500
@@ -45,9 +53,11 @@ bench: servers build ## Measure speed, memory and storage; PEERS=1 adds two peer
 mutants: ## Check that the tests of `domain` notice each small change to it; needs cargo-mutants
 	cargo mutants --package sppd-sync-domain --output $(TARGET)
 
-lint: node_modules ## Run the formatters, the linters and the scripts' type check; needs npm, Go, a JDK and Maven
+lint: node_modules ## Run the formatters, the linters and the scripts' type check; needs npm, Go, a JDK, Maven and micromamba
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+	$(WITH_TOOLS) cargo deny --locked check licenses bans
+	$(WITH_TOOLS) shellcheck $$(git grep -lE '^#!.*sh$$')
 	npm run --silent lint
 	$(BENCH)/lint
 

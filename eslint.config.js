@@ -1,4 +1,9 @@
 import js from "@eslint/js";
 import globals from "globals";
 
-export default [{ ignores: ["target"] }, js.configs.recommended, { languageOptions: { globals: globals.browser } }];
+export default [
+  { ignores: ["target"] },
+  js.configs.recommended,
+  { files: ["crates/adapters-http/**"], languageOptions: { globals: globals.browser } },
+  { files: ["crates/bootstrap/**"], languageOptions: { globals: globals.node } },
+];

@@ -51,6 +51,15 @@ CREATE INDEX requests_by_correlation ON requests (correlation_id, sequence) WHER
 CREATE INDEX requests_by_batch ON requests (batch, sequence) WHERE batch IS NOT NULL;
 CREATE INDEX requests_by_time ON requests (created_at);
 
+-- What retention leaves of a request, so that a repeat of it is still known.
+CREATE TABLE retired_requests (
+    id          uuid NOT NULL,
+    rejected    boolean NOT NULL,
+    fingerprint bytea NOT NULL,
+    request_id  text COLLATE "C" PRIMARY KEY,
+    product_id  text COLLATE "C" NOT NULL
+);
+
 -- Running counts, so that following a batch never scans it.
 CREATE TABLE batches (
     first_sequence bigint NOT NULL UNIQUE,
@@ -255,6 +264,7 @@ CREATE TABLE repair_items (
     PRIMARY KEY (repair, number)
 );
 CREATE UNIQUE INDEX repair_items_applied ON repair_items (sequence) WHERE state = 'APPLIED';
+CREATE INDEX repair_items_by_transaction ON repair_items (sequence);
 
 -- An accepted action is written in its own commit.
 CREATE TABLE audit (

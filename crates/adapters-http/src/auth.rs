@@ -35,8 +35,14 @@ pub struct Token {
 
 #[derive(Clone)]
 pub struct Caller {
-    name: String,
-    role: Role,
+    pub name: String,
+    pub role: Role,
+}
+
+impl From<&Token> for Caller {
+    fn from(token: &Token) -> Self {
+        Self { name: token.name.clone(), role: token.role }
+    }
 }
 
 impl Caller {
@@ -59,7 +65,7 @@ pub async fn authenticate(
     request: ServiceRequest,
     next: Next<BoxBody>,
 ) -> actix_web::Result<ServiceResponse> {
-    match identify(request.request(), &api.tokens) {
+    match identify(request.request(), &api).await {
         Ok(caller) => {
             request.extensions_mut().insert(caller);
             next.call(request).await
@@ -72,17 +78,19 @@ pub async fn authenticate(
 }
 
 /// By the bearer token, or without one by the dashboard's session.
-pub fn identify(request: &HttpRequest, tokens: &[Token]) -> Result<Caller, Problem> {
+pub async fn identify(request: &HttpRequest, api: &Api) -> Result<Caller, Problem> {
     let header = request.headers().get(AUTHORIZATION).and_then(|header| header.to_str().ok());
     let bearer =
         header.and_then(|header| header.split_once(' ')).filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    let known = match (bearer, session::token_of(request, tokens)) {
-        (Some((_, presented)), _) => find_token(tokens, presented)?,
-        (None, Some(token)) if request.method().is_safe() => token,
-        (None, Some(token)) => session::require_own_page(request).map(|()| token)?,
-        (None, None) => return Err(Code::Unauthenticated.because("send the header \"Authorization: Bearer TOKEN\"")),
-    };
-    Ok(Caller { name: known.name.clone(), role: known.role })
+    match (bearer, session::caller_of(request, api)) {
+        (Some((_, presented)), _) => match (find_token(&api.tokens, presented), &api.oidc) {
+            (Err(_), Some(oidc)) => oidc.bearer(presented.trim()).await,
+            (found, _) => found.map(Caller::from),
+        },
+        (None, Some(caller)) if request.method().is_safe() => Ok(caller),
+        (None, Some(caller)) => session::require_own_page(request).map(|()| caller),
+        (None, None) => Err(Code::Unauthenticated.because("send the header \"Authorization: Bearer TOKEN\"")),
+    }
 }
 
 pub fn find_token<'a>(tokens: &'a [Token], presented: &str) -> Result<&'a Token, Problem> {

@@ -6,6 +6,7 @@ mod body;
 mod dashboard;
 mod etag;
 mod export;
+mod oidc;
 mod openapi;
 mod paging;
 mod problem;
@@ -21,8 +22,10 @@ use application::{
     Operations,
     ports::{Agenda, Queries},
 };
+use futures_util::future::BoxFuture;
 
 pub use auth::{Role, Token};
+pub use oidc::{Oidc, OidcSettings};
 
 /// Nothing inline, nothing from another host, and no page inside another site's frame.
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -30,10 +33,15 @@ const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; st
 
 const CONNECTIONS_PER_WORKER: usize = 1000;
 
+/// Gives the metrics as they are now, in Prometheus's text format.
+pub type Scrape = Box<dyn Fn() -> BoxFuture<'static, String> + Send + Sync>;
+
 pub struct Api {
     pub queries: Arc<dyn Queries>,
     pub operations: Operations,
     pub tokens: Vec<Token>,
+    pub oidc: Option<Oidc>,
+    pub scrape: Scrape,
 }
 
 impl Api {

@@ -15,8 +15,8 @@ use utoipa::{
 use crate::{
     problem::Problem,
     routes::{
-        actions, audit, batches, failure_groups, flow, health, history, machine, payloads, products, quarantine,
-        repairs, stats, status, steering, transactions,
+        actions, audit, batches, failure_groups, flow, health, history, machine, metrics, payloads, products,
+        quarantine, repairs, stats, status, steering, transactions,
     },
 };
 
@@ -30,6 +30,7 @@ use crate::{
         payloads::show, payloads::preview, products::history, failure_groups::list, status::show, status::activity,
         repairs::create, repairs::list, repairs::show, repairs::start, repairs::cancel, repairs::items::list,
         quarantine::list, quarantine::show, quarantine::dismiss, machine::show, health::live, health::ready,
+        metrics::show,
     ),
     components(schemas(Problem)),
     modifiers(&Conventions),
@@ -53,7 +54,7 @@ impl Modify for Conventions {
         for (path, item) in &mut document.paths.paths {
             let of_actions = [
                 ("400", "A malformed body, or a blank reason"),
-                ("403", "The token is a viewer's"),
+                ("403", "The token is not an operator's"),
                 ("413", "The body is too large"),
             ];
             let reads = item.get.iter_mut().map(|read| (read, &[][..]));
@@ -67,8 +68,13 @@ impl Modify for Conventions {
                 }
                 if path.starts_with("/api/") {
                     operation.security = Some(vec![SecurityRequirement::new::<_, _, &str>("token", [])]);
-                    for &(status, text) in
-                        [("401", "No valid token"), ("503", "The database is unavailable")].iter().chain(of_actions)
+                    for &(status, text) in [
+                        ("401", "No valid token"),
+                        ("403", "The token has no role"),
+                        ("503", "The database or the OIDC provider is unavailable"),
+                    ]
+                    .iter()
+                    .chain(of_actions)
                     {
                         responses.insert(status.to_owned(), ResponseBuilder::new().description(text).build().into());
                     }

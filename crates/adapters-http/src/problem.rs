@@ -28,6 +28,7 @@ pub enum Code {
     DatabaseUnavailable,
     NewerMachine,
     WorkerHung,
+    ProviderUnavailable,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -67,7 +68,9 @@ impl Code {
             Self::BodyTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Self::InvalidPayload => StatusCode::UNPROCESSABLE_ENTITY,
             Self::PreconditionRequired => StatusCode::PRECONDITION_REQUIRED,
-            Self::DatabaseUnavailable | Self::NewerMachine | Self::WorkerHung => StatusCode::SERVICE_UNAVAILABLE,
+            Self::DatabaseUnavailable | Self::NewerMachine | Self::WorkerHung | Self::ProviderUnavailable => {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
         }
     }
 }
@@ -89,7 +92,7 @@ impl ResponseError for Problem {
         let mut response = HttpResponse::build(self.status_code());
         match self.code {
             Code::Unauthenticated => response.insert_header(("www-authenticate", "Bearer")),
-            Code::DatabaseUnavailable => response.insert_header(("retry-after", "2")),
+            Code::DatabaseUnavailable | Code::ProviderUnavailable => response.insert_header(("retry-after", "2")),
             _ => &mut response,
         };
         response.content_type("application/problem+json").json(self)

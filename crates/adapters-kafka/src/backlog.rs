@@ -2,7 +2,7 @@
 //!
 //! It has a client of its own, which never joins the group. A consumer's questions would wait behind its own fetches.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, ops::Range, sync::Arc, time::Duration};
 
 use application::ports::Backlog;
 use async_trait::async_trait;
@@ -58,16 +58,16 @@ impl Backlog for Topic {
         let ends = self.ask(Topic::ends).await;
         loop {
             let ends = ends.clone();
-            if self.ask(move |topic| topic.heads_before(&ends)).await.is_empty() {
+            if self.ask(move |topic| topic.unhandled_before(&ends)).await.is_empty() {
                 return;
             }
             tokio::time::sleep(PAUSE).await;
         }
     }
 
-    async fn heads(&self) -> Option<BTreeMap<i32, i64>> {
+    async fn unhandled(&self) -> Option<BTreeMap<i32, Range<i64>>> {
         let topic = self.clone();
-        tokio::task::spawn_blocking(move || topic.heads_before(&topic.ends()?)).await.ok()?.ok()
+        tokio::task::spawn_blocking(move || topic.unhandled_before(&topic.ends()?)).await.ok()?.ok()
     }
 }
 
@@ -94,7 +94,7 @@ impl Topic {
         }
     }
 
-    fn heads_before(&self, ends: &[i64]) -> KafkaResult<BTreeMap<i32, i64>> {
+    fn unhandled_before(&self, ends: &[i64]) -> KafkaResult<BTreeMap<i32, Range<i64>>> {
         let committed = self.observer.client.committed_offsets(self.list(ends.len(), Offset::Invalid)?, PATIENCE)?;
         let committed = offsets(&committed)?;
         if committed.iter().zip(ends).all(|(&committed, &end)| committed.max(0) >= end) {
@@ -103,7 +103,7 @@ impl Topic {
         // What retention has removed will never be read.
         let starts = self.bounds(ends.len(), Offset::Beginning)?;
         let heads = committed.into_iter().zip(starts).map(|(committed, start)| committed.max(start));
-        Ok((0..).zip(heads).filter(|&(partition, head)| head < ends[partition as usize]).collect())
+        Ok((0..).zip(heads.zip(ends).map(|(head, &end)| head..end)).filter(|(_, span)| !span.is_empty()).collect())
     }
 
     fn bounds(&self, partitions: usize, bound: Offset) -> KafkaResult<Vec<i64>> {

@@ -5,10 +5,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, OnceLock},
 };
 
-use application::{
-    Unusable,
-    ports::{Budget, Received, Record, Source, SourceError},
-};
+use application::ports::{Budget, Received, Record, Source, SourceError};
 use async_trait::async_trait;
 use futures_util::{FutureExt, StreamExt};
 use rdkafka::{
@@ -21,12 +18,9 @@ use rdkafka::{
 use crate::{
     Notices,
     background::{Closer, ClosesInBackground},
-    messages::Incoming,
+    messages::{self, Decode},
     offsets::Offsets,
-    traceparent,
 };
-
-type Decode<T> = fn(Incoming<'_>) -> Result<T, Unusable>;
 
 pub struct Consumer<T> {
     client: ClosesInBackground<StreamConsumer<Notices>>,
@@ -46,16 +40,7 @@ impl<T> Consumer<T> {
 
     fn read(&self, message: &BorrowedMessage<'_>) -> Received<T> {
         self.offsets().entry(message.partition()).or_default().read(message.offset());
-        let value = message.payload();
-        let record = Record {
-            topic: self.topic.clone(),
-            partition: message.partition(),
-            offset: message.offset(),
-            key: message.key().map(Vec::from),
-            value: value.map(Vec::from),
-        };
-        let incoming = Incoming { value: value.unwrap_or_default(), traceparent: traceparent::header(message) };
-        Received { record, message: (self.decode)(incoming) }
+        messages::receive(message, self.topic.clone(), self.decode)
     }
 
     fn reach_end(&self, partition: i32) {

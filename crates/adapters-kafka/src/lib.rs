@@ -1,12 +1,15 @@
 //! The four topics: their message formats, a consumer for each of the two that we read, and one producer.
 
+mod access;
 mod background;
 mod backlog;
 mod consumer;
+mod diagnosis;
 mod messages;
 mod notices;
 mod offsets;
 mod producer;
+mod replay;
 mod settings;
 mod traceparent;
 
@@ -21,8 +24,10 @@ use domain::Response;
 pub use background::Closed;
 use backlog::Observer;
 use consumer::Consumer;
+pub use diagnosis::Diagnosis;
 pub use notices::Notices;
 use producer::Producer;
+pub use replay::Replayer;
 pub use settings::{Cluster, Settings, SettingsError, Topics};
 
 pub struct Clients {

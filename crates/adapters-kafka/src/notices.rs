@@ -23,6 +23,7 @@ const QUIET: Duration = Duration::from_secs(30);
 pub struct Notices {
     last_logged: Mutex<HashMap<String, Instant>>,
     is_stranded: AtomicBool,
+    latest_cause: Mutex<Option<String>>,
 }
 
 impl Notices {
@@ -38,6 +39,11 @@ impl Notices {
         }
         consumer.unsubscribe();
         consumer.subscribe(&subscription.elements().iter().map(|each| each.topic()).collect::<Vec<_>>())
+    }
+
+    /// Why the latest connection failed.
+    pub(crate) fn latest_cause(&self) -> Option<String> {
+        self.latest_cause.lock().expect("no panic under the lock").clone()
     }
 
     pub(crate) fn warn(&self, kind: &str, cause: &str) {
@@ -63,6 +69,9 @@ impl ClientContext for Notices {
     fn error(&self, error: KafkaError, reason: &str) {
         // Its code is whatever the broker said, so only the text tells it from the others.
         self.is_stranded.fetch_or(reason.starts_with("Failed to fetch committed offsets"), Relaxed);
+        if error.rdkafka_error_code() != Some(RDKafkaErrorCode::AllBrokersDown) {
+            *self.latest_cause.lock().expect("no panic under the lock") = Some(reason.to_owned());
+        }
         match error.rdkafka_error_code() {
             Some(RDKafkaErrorCode::PartitionEOF) => {}
             code => self.warn(&code.map_or(error.to_string(), |code| format!("{code:?}")), reason),

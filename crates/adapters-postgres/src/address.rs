@@ -41,9 +41,14 @@ impl Address {
     pub fn new(url: &SecretString, schema: Option<&str>) -> std::result::Result<Self, AddressError> {
         let mut options: BTreeMap<_, _> = DEFAULTS.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
         options.extend(parse(url.expose_secret()).ok_or(AddressError)?);
-        let quote = |value: &str| value.replace('\\', r"\\").replace('\'', r"\'");
-        let options: String = options.iter().map(|(name, value)| format!("{name}='{}' ", quote(value))).collect();
+        let options: String = options.iter().map(|(name, value)| option(name, value)).collect();
         Ok(Self { options: options.into(), schema: schema.map(|name| format!("\"{}\"", name.replace('"', "\"\""))) })
+    }
+
+    /// It takes the place of any in the connection string.
+    pub fn with_password(self, password: &SecretString) -> Self {
+        let options = format!("{}{}", self.options.expose_secret(), option("password", password.expose_secret()));
+        Self { options: options.into(), ..self }
     }
 
     pub(crate) fn connect(&self) -> Result<PgConnection> {
@@ -56,6 +61,10 @@ impl Address {
     pub(crate) fn enter_schema(&self) -> String {
         self.schema.as_ref().map(|schema| format!("SET LOCAL search_path = {schema};")).unwrap_or_default()
     }
+}
+
+fn option(name: &str, value: &str) -> String {
+    format!("{name}='{}' ", value.replace('\\', r"\\").replace('\'', r"\'"))
 }
 
 /// The options that a URL or a `key=value` string sets, as libpq itself reads them.

@@ -4,7 +4,9 @@
 //! pooler in transaction mode can sit in between.
 
 mod address;
+mod archive;
 mod backend;
+mod diagnosis;
 mod error;
 mod migrate;
 mod pool;

@@ -49,7 +49,7 @@ fn apply(address: &Address) -> Result<Vec<String>> {
     })
 }
 
-fn check_server(connection: &mut PgConnection) -> Result<()> {
+pub fn check_server(connection: &mut PgConnection) -> Result<()> {
     let settings = "SELECT current_setting('server_version_num')::integer / 10000, current_setting('server_encoding')";
     let (version, encoding): (i32, String) = sql::<(Integer, Text)>(settings).get_result(connection)?;
     if version < OLDEST_SERVER {

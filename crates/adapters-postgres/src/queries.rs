@@ -101,7 +101,8 @@ impl Queries for Postgres {
     async fn stats(&self) -> Stored<Stats> {
         self.read_with_ledger(|connection, ledger::Ledger { agenda, quarantined, .. }| {
             let (dismissed, unsent_outcomes) = (quarantine::count_dismissed(connection)?, outbox::count(connection)?);
-            Ok(Stats { totals: agenda.totals, quarantined, dismissed, unsent_outcomes })
+            let oldest_unsent_at = outbox::oldest(connection)?;
+            Ok(Stats { totals: agenda.totals, quarantined, dismissed, unsent_outcomes, oldest_unsent_at })
         })
         .await
     }

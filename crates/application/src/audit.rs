@@ -18,6 +18,7 @@ domain::vocabulary! {
         StartRepair = "START_REPAIR",
         CancelRepair = "CANCEL_REPAIR",
         Dismiss = "DISMISS",
+        Reconcile = "RECONCILE",
     }
 }
 

@@ -14,7 +14,7 @@ use tokio::time::Instant;
 
 use crate::{
     Rules, journal,
-    ports::{Agenda, Changes, NewRevision, Session, Store, Stored, Written},
+    ports::{Agenda, Changes, NewRevision, Observer, Session, Store, Stored, Written},
     tallies,
     use_cases::resolve_items::resolve_items,
 };
@@ -165,7 +165,7 @@ impl Draft {
         fastrand::i64(self.session.agenda().first_place.unwrap_or(last)..=last)
     }
 
-    pub async fn commit(mut self) -> Stored<Agenda> {
+    pub async fn commit(mut self, observers: &[Arc<dyn Observer>]) -> Stored<Agenda> {
         let (now, traffic) = (self.now(), self.traffic());
         self.changes.totals.traffic = traffic;
         self.changes.flow.settle(&self.rules.flow, traffic, now);
@@ -176,13 +176,15 @@ impl Draft {
         changes.new_outcomes.extend(outcomes.into_iter().map(|outcome| (outcome, now)));
         let written = tracked.into_values().filter(|each| each.has_changed() || each.woken);
         changes.transactions.extend(written.map(|Tracked { stored, transaction, history, .. }| Written {
-            transaction,
             is_new: stored.is_none(),
+            since: stored.map_or(transaction.origin.created_at, |stored| stored.updated_at),
+            transaction,
             history,
         }));
         let (changes, breaker_before) = (Arc::new(changes), session.agenda().flow.breaker.state());
         let agenda = session.commit(changes.clone()).await?;
         journal::log(&changes, breaker_before, now);
+        observers.iter().for_each(|observer| observer.committed(&changes));
         Ok(agenda)
     }
 }

@@ -4,6 +4,7 @@
 
 mod audit;
 mod draft;
+mod finding;
 mod journal;
 mod operations;
 pub mod ports;
@@ -19,6 +20,7 @@ mod vitals;
 mod workers;
 
 pub use audit::{ActionKind, AuditEntry};
+pub use finding::{Finding, Severity};
 pub use operations::{ActionError, Notes, Operations};
 pub use preview::{Effects, OldValues, Preview, Sample};
 pub use quarantine::{ReasonCode, Unusable};
@@ -28,10 +30,11 @@ pub use use_cases::{
     discard_batch::BatchDiscard,
     operate::{Action, Expected},
     plan_repair::RepairRequest,
+    reconcile::{ReconcileError, Reconciled},
     review_correction::Review,
     steer_flow::Steering,
     steer_repair::RepairSteering,
 };
 pub use validation::{SchemaError, Validator};
 pub use vitals::{Hang, Topic};
-pub use workers::{Input, WorkerError, Workers};
+pub use workers::{Input, Sweeper, WorkerError, Workers};

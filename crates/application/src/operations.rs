@@ -2,7 +2,7 @@
 
 use std::{
     sync::{
-        Arc,
+        Arc, Mutex,
         atomic::{AtomicU64, Ordering},
     },
     time::Duration,
@@ -15,7 +15,7 @@ use crate::{
     AuditEntry, Rules, Validator,
     draft::Draft,
     journal,
-    ports::{Agenda, Lookups, Store, StoreError, Stored},
+    ports::{Agenda, Lookups, Observer, Store, StoreError, Stored},
     status::Absence,
     use_cases::{supersede::supersede, take_turns::take_turns},
     vitals::Vitals,
@@ -49,7 +49,16 @@ pub struct Notes {
     pub(crate) workers: Absence,
     /// By [`Topic`](crate::Topic).
     pub(crate) broker: [Absence; 2],
+    /// Likewise. It is unknown while the broker does not answer.
+    pub(crate) lag: [Mutex<Option<u64>>; 2],
     pub(crate) vitals: Vitals,
+    pub(crate) observers: Vec<Arc<dyn Observer>>,
+}
+
+impl Notes {
+    pub fn with_observers(observers: Vec<Arc<dyn Observer>>) -> Self {
+        Self { observers, ..Self::default() }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -99,6 +108,6 @@ impl Operations {
     }
 
     pub(crate) async fn commit(&self, draft: Draft) -> Stored<Agenda> {
-        draft.commit().await.inspect(|_| self.notes.wake.notify_one())
+        draft.commit(&self.notes.observers).await.inspect(|_| self.notes.wake.notify_one())
     }
 }

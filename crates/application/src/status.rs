@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use domain::{BreakerState, State};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{Hang, Operations, ports::Agenda};
+use crate::{Hang, Operations, Topic, ports::Agenda};
 
 /// One or two attempts can fail by chance.
 const FAILURES_TO_BLAME: u64 = 3;
@@ -60,6 +60,11 @@ impl Operations {
     pub fn can_commit(&self) -> bool {
         let since = self.notes.workers.since().or(self.notes.database.since());
         since.is_none_or(|since| Timestamp::now().duration_since(since) < TIME_TO_COMMIT)
+    }
+
+    /// How many of the topic's records the replicas, together, have yet to handle.
+    pub fn lag(&self, topic: Topic) -> Option<u64> {
+        *self.notes.lag[topic as usize].lock().expect("no panic under the lock")
     }
 
     pub async fn status(&self) -> Status {

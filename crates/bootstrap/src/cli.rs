@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::{Args, Parser};
 
-use crate::{demo, logging, service::Service, settings::Settings, signals, simulator};
+use crate::{check, demo, logging, reconcile, service::Service, settings::Settings, signals, simulator};
 
 /// One writer does most of the work, so more threads than this would only cost memory.
 const MAX_THREADS: usize = 4;
@@ -24,6 +24,10 @@ enum Command {
     },
     /// Apply pending migrations, and exit
     Migrate(Source),
+    /// Try the settings against the servers, and say what to fix
+    Check(Source),
+    /// After a restore from a backup, bring the database up to what the topics remember
+    Reconcile(Source),
     /// Play SPPD, Power Street or both against a broker
     Simulate(simulator::Options),
     /// Run the service and the simulator together, on private servers
@@ -52,6 +56,8 @@ pub fn run() -> Result<()> {
         match command {
             Command::Serve { source, no_migrate } => serve(source.load()?, no_migrate).await,
             Command::Migrate(source) => migrate(source.load()?).await,
+            Command::Check(source) => check::run(source.load()?).await,
+            Command::Reconcile(source) => reconcile::run(source.load()?).await,
             Command::Simulate(options) => simulator::run(options, signals::stop()?).await,
             Command::Demo(options) => demo::run(options, signals::stop()?).await,
         }

@@ -1,12 +1,15 @@
 //! The `sppd-sync` binary: its commands, settings and wiring.
 
+mod check;
 mod cli;
 mod demo;
 mod logging;
+mod reconcile;
 mod service;
 mod settings;
 mod signals;
 mod simulator;
+mod telemetry;
 
 pub use cli::run;
 // The end-to-end tests run on the demo's servers.

@@ -9,11 +9,11 @@ use std::{
 use adapters_http::Api;
 use adapters_kafka::{Clients, Closed};
 use anyhow::{Context, Result, anyhow};
-use application::{Operations, WorkerError, Workers, ports::StoreError};
+use application::{Notes, Operations, Sweeper, WorkerError, Workers, ports::StoreError};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use crate::settings::Settings;
+use crate::{settings::Settings, telemetry::Telemetry};
 
 // Together these stay well inside the 30 s that Kubernetes allows by default.
 const TIME_TO_FINISH: Duration = Duration::from_secs(15);
@@ -24,6 +24,8 @@ pub struct Service {
     listener: TcpListener,
     api: Api,
     workers: Workers,
+    sweeper: Sweeper,
+    telemetry: Telemetry,
     kafka_closed: Closed,
 }
 
@@ -32,18 +34,23 @@ impl Service {
     pub fn new(settings: &Settings) -> Result<Self> {
         let postgres = Arc::new(settings.database.postgres()?);
         let (tokens, validator) = (settings.auth.tokens()?, Arc::new(settings.validation.validator()?));
+        let (oidc, telemetry) = (settings.auth.oidc()?, Telemetry::new(settings)?);
         let Clients { requests, responses, publisher, closed } = Clients::new(&settings.for_kafka()?)?;
         let listen = &settings.http.listen;
         let listener =
             TcpListener::bind(listen).with_context(|| format!("http.listen: cannot listen on {listen:?}"))?;
 
         let (store, queries) = (postgres.clone(), postgres.clone());
-        let operations = Operations { store, queries, validator, rules: settings.rules(), notes: Arc::default() };
+        let notes = Arc::new(Notes::with_observers(telemetry.observers()));
+        let operations = Operations { store, queries, validator, rules: settings.rules(), notes };
+        let scrape = telemetry.scrape(operations.clone(), postgres.clone());
         Ok(Self {
             address: listener.local_addr()?,
             listener,
-            api: Api { queries: postgres, operations: operations.clone(), tokens },
+            api: Api { queries: postgres.clone(), operations: operations.clone(), tokens, oidc, scrape },
             workers: Workers { operations, requests, responses, publisher },
+            sweeper: Sweeper { archive: postgres, retention: settings.retention },
+            telemetry,
             kafka_closed: closed,
         })
     }
@@ -57,7 +64,9 @@ impl Service {
             let _stop_the_rest = stop.drop_guard_ref();
             server.await.map_err(|error| anyhow!("the HTTP server failed: {error}"))
         };
-        let (served, worked) = tokio::join!(serve, work(self.workers, &stop));
+        let sweep = stop.run_until_cancelled(self.sweeper.run());
+        let (served, worked, _) = tokio::join!(serve, work(self.workers, &stop), sweep);
+        self.telemetry.close();
         if timeout(TIME_TO_LEAVE_GROUP, self.kafka_closed.wait()).await.is_err() {
             tracing::warn!("Kafka did not answer in time; the latest records will be read again, as duplicates");
         }

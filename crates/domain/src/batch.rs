@@ -24,6 +24,10 @@ impl Counts {
         *self.0.entry(to).or_default() += 1;
     }
 
+    pub fn remove(&mut self, state: State, count: u64) {
+        self.0.entry(state).and_modify(|kept| *kept = kept.saturating_sub(count));
+    }
+
     pub fn sum(&self, counts: impl Fn(State) -> bool) -> u64 {
         self.0.iter().filter(|&(&state, _)| counts(state)).map(|(_, count)| count).sum()
     }

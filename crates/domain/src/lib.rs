@@ -23,6 +23,7 @@ mod request;
 mod retry;
 mod state;
 mod table;
+mod trail;
 mod transaction;
 
 pub use activity::Activity;
@@ -48,4 +49,5 @@ pub use request::{Content, Fingerprint, FirstSighting, Origin, Repeat};
 pub use retry::RetryPolicy;
 pub use state::{Event, State, UnknownState};
 pub use table::{Actor, Effect, MACHINE_VERSION, Row, TABLE};
+pub use trail::{Rebuilt, Sent, Told, Trail};
 pub use transaction::Transaction;

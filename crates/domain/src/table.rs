@@ -104,6 +104,11 @@ impl Actor {
             Self::Operator => "operator",
         }
     }
+
+    /// Whether an operator of this name could be taken for someone else in a history.
+    pub fn is_reserved(name: &str) -> bool {
+        [Self::Sppd.name(), Self::PowerStreet.name(), Self::System.name(), crate::Trail::ACTOR].contains(&name)
+    }
 }
 
 impl Effect {

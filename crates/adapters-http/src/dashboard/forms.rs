@@ -85,6 +85,9 @@ pub fn explain(v: &Visit, code: Code) -> &'static str {
         Code::NewerMachine => {
             v.t("This replica is too old for the database.", "Esta réplica es demasiado antigua para la base de datos.")
         }
+        Code::ProviderUnavailable => {
+            v.t("The company's sign-in is not answering.", "El inicio de sesión de la empresa no responde.")
+        }
         Code::WorkerHung => v.t("This replica needs a restart.", "Esta réplica necesita reiniciarse."),
     }
 }

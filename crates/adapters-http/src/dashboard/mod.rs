@@ -24,7 +24,7 @@ mod timeline;
 mod visit;
 mod words;
 
-use actix_web::{HttpRequest, Resource, web::ServiceConfig};
+use actix_web::{HttpRequest, HttpResponse, Resource, web::ServiceConfig};
 
 use self::{
     layout::{Page, Section},
@@ -32,6 +32,8 @@ use self::{
     visit::Visit,
 };
 use crate::{
+    Api,
+    oidc::code_flow,
     problem::Problem,
     routes::{get, post},
     session,
@@ -56,6 +58,8 @@ pub fn add(routes: &mut ServiceConfig) {
         .service(post("/transactions/{id}/review", review::answer))
         .service(post("/language", language::choose))
         .service(post("/session", session::sign_in))
+        .service(sign_in_step(code_flow::START, code_flow::start))
+        .service(sign_in_step(code_flow::CALLBACK, code_flow::finish))
         .service(post("/session/end", session::sign_out));
 }
 
@@ -65,5 +69,16 @@ fn page(
     section: Section,
     build: impl AsyncFn(&Visit) -> Result<Page, Problem> + Copy + 'static,
 ) -> Resource {
-    get(path, move |request: HttpRequest| async move { Visit::new(request).answer(section, build).await })
+    get(path, move |request: HttpRequest| async move { Visit::new(request).await.answer(section, build).await })
+}
+
+/// A person is at the browser, so a failure is a page.
+fn sign_in_step(
+    path: &str,
+    step: impl AsyncFn(&Api, &HttpRequest) -> Result<HttpResponse, Problem> + Copy + 'static,
+) -> Resource {
+    get(path, move |request: HttpRequest| async move {
+        let v = Visit::new(request).await;
+        step(&v.api, &v.request).await.unwrap_or_else(|problem| v.refuse_sign_in(&problem))
+    })
 }

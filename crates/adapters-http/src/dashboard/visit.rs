@@ -22,9 +22,9 @@ pub struct Visit {
 }
 
 impl Visit {
-    pub fn new(request: HttpRequest) -> Self {
+    pub async fn new(request: HttpRequest) -> Self {
         let api = request.app_data::<Data<Api>>().expect("the app is built with it").clone();
-        Self { language: Language::of(&request), caller: auth::identify(&request, &api.tokens).ok(), api, request }
+        Self { language: Language::of(&request), caller: auth::identify(&request, &api).await.ok(), api, request }
     }
 
     /// Without a session, the sign-in takes the page's place, so that the address is kept.
@@ -43,6 +43,11 @@ impl Visit {
             code,
             layout::signed_in(self, section, status, built.unwrap_or_else(|problem| trouble::page(self, &problem))),
         )
+    }
+
+    pub fn refuse_sign_in(&self, problem: &Problem) -> HttpResponse {
+        self.api.operations.count_unauthenticated();
+        html(problem.status_code(), layout::signed_out(self, sign_in::refusal(self, problem)))
     }
 
     pub fn t(&self, english: &'static str, spanish: &'static str) -> &'static str {

@@ -132,6 +132,7 @@ impl Word for ActionKind {
             Self::StartRepair => ("plain", "Start a repair", "Iniciar una reparación"),
             Self::CancelRepair => ("plain", "Cancel a repair", "Cancelar una reparación"),
             Self::Dismiss => ("plain", "Dismiss a record", "Archivar un registro"),
+            Self::Reconcile => ("plain", "Reconcile after a restore", "Conciliar tras una restauración"),
         }
     }
 }

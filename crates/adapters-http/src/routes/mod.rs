@@ -8,6 +8,7 @@ pub mod flow;
 pub mod health;
 pub mod history;
 pub mod machine;
+pub mod metrics;
 pub mod payloads;
 pub mod products;
 pub mod quarantine;
@@ -63,6 +64,7 @@ pub fn add(routes: &mut ServiceConfig) {
         .service(api.wrap(from_fn(authenticate)))
         .service(get("/health/live", health::live))
         .service(get("/health/ready", health::ready))
+        .service(get("/metrics", metrics::show))
         .service(get("/openapi.json", openapi::show))
         .default_service(web::to(async || Code::NotFound.because("no such route; see /openapi.json").error_response()));
 }

@@ -27,6 +27,6 @@ pub mod quarantine;
 pub mod repair_items;
 pub mod repairs;
 pub mod requests;
-mod rows;
+pub mod rows;
 pub mod search;
 pub mod transactions;

@@ -125,6 +125,10 @@ pub fn due(connection: &mut PgConnection, span: RangeInclusive<Timestamp>, limit
     rows.into_iter().map(Row::decode).collect()
 }
 
+pub fn oldest(connection: &mut PgConnection) -> Result<Option<Timestamp>> {
+    Ok(sql::<Nullable<Timestamptz>>("SELECT min(at) FROM outbox").get_result(connection)?)
+}
+
 pub fn count(connection: &mut PgConnection) -> Result<u64> {
     Ok(sql::<BigInt>("SELECT count(*) FROM unsent_outcomes").get_result::<i64>(connection)?.cast_unsigned())
 }

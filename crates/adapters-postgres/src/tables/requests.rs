@@ -71,7 +71,9 @@ pub fn first_sightings(connection: &mut PgConnection, request_ids: &[Id]) -> Res
         rejected: bool,
     }
 
-    let sql = "SELECT request_id, id, product_id, fingerprint, rejected FROM requests WHERE request_id = ANY($1)";
+    let sql = "SELECT request_id, id, product_id, fingerprint, rejected FROM requests WHERE request_id = ANY($1)
+               UNION ALL
+               SELECT request_id, id, product_id, fingerprint, rejected FROM retired_requests WHERE request_id = ANY($1)";
     let rows = with_columns!(sql, request_ids, |each| { Text => each.as_str(), }).load(connection)?;
     let decode = |row: Row| {
         let fingerprint = Fingerprint(row.fingerprint.as_slice().try_into().map_err(unreadable)?);

@@ -1,6 +1,6 @@
 //! The topics.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 use async_trait::async_trait;
 use domain::{BrokerAnswer, Content, Id, Json, Outcome, Priority, Transaction, Violation};
@@ -31,9 +31,9 @@ pub trait Backlog: Send + Sync {
     /// Returns once every record that was written before the call has been marked as handled. It waits out outages.
     async fn catch_up(&self);
 
-    /// For each partition that has unhandled records, the offset of the first. It tries once, and gives `None` if the
-    /// broker does not answer.
-    async fn heads(&self) -> Option<BTreeMap<i32, i64>>;
+    /// For each partition that has unhandled records, their offsets. It tries once, and gives `None` if the broker
+    /// does not answer.
+    async fn unhandled(&self) -> Option<BTreeMap<i32, Range<i64>>>;
 }
 
 /// Sends records, and calls `on_answer` once for each, from any thread. It never blocks.

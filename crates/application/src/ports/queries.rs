@@ -152,6 +152,8 @@ pub struct Stats {
     /// Of those.
     pub dismissed: u64,
     pub unsent_outcomes: u64,
+    /// Of those that were not acknowledged at once.
+    pub oldest_unsent_at: Option<Timestamp>,
 }
 
 #[derive(Debug)]

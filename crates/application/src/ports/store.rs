@@ -174,6 +174,8 @@ pub struct Changes {
     /// A record that is stored already, here or in quarantine, is not stored again.
     pub ignored_responses: Vec<IgnoredRecord>,
     pub quarantined: Vec<(Record, Unusable)>,
+    /// Those whose key is not their product. Only observers hear of it.
+    pub unkeyed_requests: u64,
 }
 
 #[derive(Debug)]
@@ -188,8 +190,17 @@ pub struct NewRequest {
 pub struct Written {
     pub transaction: Transaction,
     pub is_new: bool,
+    /// When it came to the state that this commit found it in.
+    pub since: Timestamp,
     /// The entries to append.
     pub history: Vec<Entry>,
+}
+
+impl Written {
+    /// Each new entry, with the time of the one before it.
+    pub fn stays(&self) -> impl Iterator<Item = (Timestamp, &Entry)> {
+        std::iter::once(self.since).chain(self.history.iter().map(|entry| entry.at)).zip(&self.history)
+    }
 }
 
 #[derive(Debug)]

@@ -21,7 +21,11 @@ impl Checked {
     pub fn new(mut request: Request, validator: &Validator) -> Self {
         let payload = request.content.payload.as_ref();
         let rejection = validator.check(payload, std::mem::take(&mut request.faults)).map(Arc::new);
-        Self { fingerprint: Fingerprint::of(&request.product_id, payload), rejection, request }
+        Self::as_judged(request, rejection)
+    }
+
+    pub fn as_judged(request: Request, rejection: Option<Arc<Failure>>) -> Self {
+        Self { fingerprint: Fingerprint::of(&request.product_id, request.content.payload.as_ref()), rejection, request }
     }
 }
 
@@ -31,6 +35,8 @@ pub async fn accept_requests(draft: &mut Draft, requests: &[Received<Checked>]) 
 
     for Received { record, message } in requests {
         let result = message.as_ref().map_err(Clone::clone).and_then(|checked| {
+            let is_keyed = record.key.as_deref() == Some(checked.request.product_id.as_str().as_bytes());
+            draft.changes.unkeyed_requests += u64::from(!is_keyed);
             if let Some(first) = known.get(&checked.request.request_id) {
                 expect_duplicate(checked, first)?;
                 draft.changes.totals.duplicates += 1;
@@ -46,9 +52,13 @@ pub async fn accept_requests(draft: &mut Draft, requests: &[Received<Checked>]) 
     Ok(())
 }
 
-fn start(draft: &mut Draft, Checked { request, fingerprint, rejection }: &Checked) -> FirstSighting {
+pub fn start(draft: &mut Draft, checked: &Checked) -> FirstSighting {
     draft.changes.totals.last_sequence += 1;
-    let id = TransactionId::new(draft.changes.totals.last_sequence, fastrand::u64(..));
+    start_as(draft, TransactionId::new(draft.changes.totals.last_sequence, fastrand::u64(..)), checked)
+}
+
+pub fn start_as(draft: &mut Draft, id: TransactionId, checked: &Checked) -> FirstSighting {
+    let Checked { request, fingerprint, rejection } = checked;
     let origin = Origin {
         id,
         request_id: request.request_id.clone(),

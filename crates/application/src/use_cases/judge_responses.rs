@@ -24,7 +24,8 @@ fn judge(draft: &mut Draft, record: &Record, response: &Arc<Response>) -> Result
     let id = response.message_id;
     let sender = draft.find(id.transaction).filter(|transaction| transaction.has_sent(id.delivery));
     let origin = sender.map(|transaction| transaction.origin.clone()).ok_or_else(|| {
-        Unusable::new(ReasonCode::UnknownMessageId, format!("messageId \"{id}\" matches no command that was sent"))
+        let reason = format!("messageId \"{id}\" matches no command that was sent, or retention has removed it");
+        Unusable::new(ReasonCode::UnknownMessageId, reason)
     })?;
 
     let reason = match draft.apply(id.transaction, &Input::Response(response.clone())) {

@@ -11,6 +11,7 @@ pub mod hear_broker;
 pub mod judge_responses;
 pub mod operate;
 pub mod plan_repair;
+pub mod reconcile;
 pub mod resolve_items;
 pub mod review_correction;
 pub mod steer_flow;

@@ -1,6 +1,6 @@
 //! An operator corrects, retries or discards a transaction.
 
-use domain::{Content, Input, Json, NewPayload, Signature, Transaction, TransactionId};
+use domain::{Content, Event, Input, Json, NewPayload, Signature, Transaction, TransactionId};
 
 use crate::{ActionError, ActionKind, AuditEntry, Operations, ports::Agenda};
 
@@ -41,17 +41,18 @@ impl Operations {
         let mut contents = draft.session.contents(vec![(id.sequence(), current.revision)]).await?;
         let mut content = contents.remove(&id.sequence()).ok_or(ActionError::NotFound)?;
 
-        match (action, rejection) {
-            (Action::Discard, _) => draft.apply(id, &Input::Discard(signature))?,
-            (Action::Correct(None), _) => draft.apply(id, &Input::Correction(signature, NewPayload::Unchanged))?,
+        let event = if kind == ActionKind::Discard { Event::ManualDiscard } else { Event::ManualCorrectionApplied };
+        let applied = match (action, rejection) {
+            (Action::Discard, _) => draft.apply(id, &Input::Discard(signature)),
+            (Action::Correct(None), _) => draft.apply(id, &Input::Correction(signature, NewPayload::Unchanged)),
             (Action::Correct(payload), Some(failure)) if payload != content.payload => {
-                draft.apply(id, &Input::Correction(signature, NewPayload::Invalid(failure.into())))?;
+                draft.apply(id, &Input::Correction(signature, NewPayload::Invalid(failure.into())))
             }
             (Action::Correct(Some(payload)), _) => {
-                draft.correct(id, signature, &content, payload.clone())?;
-                content.payload = Some(payload);
+                draft.correct(id, signature, &content, payload.clone()).map(|()| content.payload = Some(payload))
             }
-        }
+        };
+        applied.inspect_err(|_| self.notes.observers.iter().for_each(|observer| observer.refused(event)))?;
         Self::put_in_order(&mut draft).await?;
 
         let changed = draft.find(id).ok_or(ActionError::NotFound)?.clone();

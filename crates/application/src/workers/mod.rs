@@ -9,6 +9,7 @@ mod outage;
 mod reader;
 mod receipts;
 mod sender;
+mod sweeper;
 mod watchman;
 mod writer;
 
@@ -22,6 +23,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
+pub use self::sweeper::Sweeper;
 use self::{inbox::Inbox, lookout::Lookout, outage::Outage, writer::Writer};
 use crate::{
     Operations, Topic,

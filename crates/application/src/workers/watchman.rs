@@ -23,9 +23,11 @@ pub async fn run<T>(
         loop {
             let _round = notes.vitals.watch(Hang::Watchman(topic));
             let (absence, asked_at) = (&notes.broker[topic as usize], Timestamp::now());
-            let answer = backlog.heads().await;
+            let answer = backlog.unhandled().await;
+            let lag = answer.as_ref().map(|all| all.values().map(|span| span.end.abs_diff(span.start)).sum());
+            *notes.lag[topic as usize].lock().expect("no panic under the lock") = lag;
             let can_work = notes.database.since().is_none();
-            let heads = answer.iter().flatten().filter(|_| can_work).map(|(&partition, &offset)| (partition, offset));
+            let heads = answer.iter().flatten().filter(|_| can_work).map(|(&partition, span)| (partition, span.start));
             standing = heads.map(|head| (head, standing.remove(&head).unwrap_or_else(Instant::now))).collect();
 
             // A group that never forms, or cannot commit, is Kafka's fault, and no restart cures it.

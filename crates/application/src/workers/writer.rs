@@ -166,7 +166,7 @@ impl Writer {
         let reports = claim_outcomes(&mut draft, budgets.outcomes).await?;
         let unauthenticated = self.notes.unauthenticated.load(Relaxed);
         draft.changes.totals.unauthenticated += unauthenticated;
-        let agenda = draft.commit().await?;
+        let agenda = draft.commit(&self.notes.observers).await?;
         self.notes.unauthenticated.fetch_sub(unauthenticated, Relaxed);
 
         let dispatch = Dispatch { commands, reports, not_after };

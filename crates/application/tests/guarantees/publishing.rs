@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{
-    Case, Effect, Entry, Transaction, Verdict,
+    Audited, Case, Effect, Entry, Transaction, Verdict,
     case::{Outcome, delivery},
 };
 
@@ -16,7 +16,7 @@ pub fn only_committed_state_is_published(case: &Case) -> Verdict {
     }
     for (transaction, outcomes) in told(case)?.into_values() {
         let mut endings = endings(transaction);
-        let unfounded = outcomes.iter().find(|outcome| !endings.any(|entry| tells_of(outcome, entry)));
+        let unfounded = outcomes.iter().find(|outcome| !endings.any(|entry| tells_of(case, outcome, entry)));
         let unsure_since = transaction.history.iter().find(|entry| entry.row == "5" || entry.row == "7");
         let denies = |outcome: &&Outcome| {
             outcome.may_have_been_applied == Some(false)
@@ -49,7 +49,7 @@ pub fn nothing_is_left_unpublished(case: &Case) -> Verdict {
         let outcomes = told.remove(sequence).map(|(_, outcomes)| outcomes).unwrap_or_default();
         let mut outcomes = outcomes.into_iter().peekable();
         for entry in endings(transaction) {
-            let was_told = outcomes.next_if(|outcome| tells_of(outcome, entry)).is_some();
+            let was_told = outcomes.next_if(|outcome| tells_of(case, outcome, entry)).is_some();
             // With `latest`, a parking that is about to be superseded is not told.
             let may_be_untold = case.evidence.settings.supersedes && entry.number < history.len();
             require!(was_told || may_be_untold, "SPPD was not told that {id} is {}", entry.to);
@@ -113,7 +113,10 @@ fn endings(transaction: &Transaction) -> impl Iterator<Item = &Entry> {
     transaction.history.iter().filter(|entry| entry.is_final() || entry.is_parking())
 }
 
-fn tells_of(outcome: &Outcome, entry: &Entry) -> bool {
-    let told = (outcome.at.as_microsecond(), outcome.state, outcome.attempt, outcome.revision);
-    told == (entry.at, &entry.to, entry.attempt, entry.revision)
+fn tells_of(case: &Case, outcome: &Outcome, entry: &Entry) -> bool {
+    let at = outcome.at.as_microsecond();
+    // An entry that was rebuilt after a restore has the time of that.
+    let was_rebuilt = |audited: &Audited| audited.action == "RECONCILE" && (at..=audited.at).contains(&entry.at);
+    (outcome.state, outcome.attempt, outcome.revision) == (&entry.to, entry.attempt, entry.revision)
+        && (at == entry.at || case.evidence.stored.audit.iter().any(was_rebuilt))
 }

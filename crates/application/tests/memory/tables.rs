@@ -86,7 +86,7 @@ impl Tables {
         self.commits += 1;
     }
 
-    fn write(&mut self, Written { transaction, is_new, history }: &Written) {
+    fn write(&mut self, Written { transaction, is_new, history, .. }: &Written) {
         let sequence = transaction.sequence();
         // PostgreSQL would drop this write.
         assert!(self.open.remove(&sequence) != *is_new, "a closed transaction was written: {transaction:?}");

@@ -86,8 +86,11 @@ impl<T: Clone + Send + Sync + 'static> Backlog for Consumer<T> {
         }
     }
 
-    async fn heads(&self) -> Option<BTreeMap<i32, i64>> {
+    async fn unhandled(&self) -> Option<BTreeMap<i32, std::ops::Range<i64>>> {
         self.process.step().await;
-        self.process.world.broker_outage.end().is_none().then(|| self.topic().heads())
+        let ends = self.topic().ends();
+        let spans =
+            self.topic().heads().into_iter().map(|(partition, head)| (partition, head..ends[partition as usize]));
+        self.process.world.broker_outage.end().is_none().then(|| spans.collect())
     }
 }

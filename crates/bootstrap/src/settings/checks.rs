@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use adapters_http::Token;
+use adapters_http::{Oidc, Token};
 use adapters_kafka::Cluster;
 use adapters_postgres::{Address, Postgres};
 use anyhow::{Context, Result, anyhow, ensure};
@@ -17,6 +17,7 @@ use super::{Auth, Database, Kafka, Schema, Settings, Validation};
 const MIN_TOKEN_CHARACTERS: usize = 32;
 const MILLISECOND: Duration = Duration::from_millis(1);
 const SECOND: Duration = Duration::from_secs(1);
+const LONGEST_RETENTION: Duration = Duration::from_secs(100 * 366 * 24 * 3600);
 const LONGEST_WAIT: Duration = Duration::from_secs(30 * 24 * 3600);
 
 impl Settings {
@@ -38,6 +39,10 @@ impl Settings {
         ] {
             ensure!((least..=LONGEST_WAIT).contains(&value), "{name}: must be from {least:?} to 30 days");
         }
+        for (name, period) in [("transactions", self.retention.transactions), ("audit", self.retention.audit)] {
+            let is_sound = period.is_none_or(|period| (SECOND..=LONGEST_RETENTION).contains(&period));
+            ensure!(is_sound, "retention.{name}: must be from 1s to 100 years");
+        }
         self.kafka.check_names()
     }
 
@@ -57,7 +62,8 @@ impl Database {
         let url = url.context("database.url: is not set; put it in the file, or in SPPD_SYNC__DATABASE__URL")?;
         let schema = self.schema.as_deref().filter(|name| !name.is_empty());
         let address = Address::new(&url.expose_secret().trim().into(), schema);
-        Ok(Postgres::new(address.map_err(|error| anyhow!("database.url: {error}"))?, self.migrate))
+        let address = address.map_err(|error| anyhow!("database.url: {error}"))?;
+        Ok(Postgres::new(self.password.iter().fold(address, Address::with_password), self.migrate))
     }
 }
 
@@ -98,8 +104,15 @@ impl Kafka {
 }
 
 impl Auth {
+    pub fn oidc(&self) -> Result<Option<Oidc>> {
+        self.oidc.clone().map(Oidc::new).transpose().map_err(|fault| anyhow!("auth.oidc.{fault}"))
+    }
+
     pub fn tokens(&self) -> Result<Vec<Token>> {
-        ensure!(!self.tokens.is_empty(), "auth.tokens: there is no default token; add one with a name, role and token");
+        ensure!(
+            !self.tokens.is_empty() || self.oidc.is_some(),
+            "auth.tokens: there is no default token; add one with a name, role and token, or set auth.oidc"
+        );
         let mut checked: Vec<Token> = Vec::new();
         for (index, super::Token { name, role, token }) in self.tokens.iter().enumerate() {
             let setting = format!("auth.tokens[{index}]");
@@ -108,8 +121,7 @@ impl Auth {
             let role = role.with_context(|| missing("role"))?;
             let token = token.as_ref().with_context(|| missing("token"))?;
             Id::new(name).map_err(|error| anyhow!("{setting}.name: {error}"))?;
-            let is_reserved = [Actor::Sppd, Actor::PowerStreet, Actor::System].iter().any(|actor| actor.name() == name);
-            ensure!(!is_reserved, "{setting}.name: the history uses {name:?} for another actor");
+            ensure!(!Actor::is_reserved(name), "{setting}.name: the history uses {name:?} for another actor");
 
             // A secret that was made with `echo` ends in a newline.
             let token = token.expose_secret().trim();

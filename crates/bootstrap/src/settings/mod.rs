@@ -1,20 +1,21 @@
 //! Every setting, with its default. `docs/settings.md` describes them.
 
 mod checks;
+mod secret_files;
 mod sources;
 #[cfg(test)]
 mod tests;
 
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
-use adapters_http::Role;
+use adapters_http::{OidcSettings, Role};
 use adapters_kafka::Topics;
-use application::Rules;
+use application::{Rules, ports::Retention};
 use domain::{FlowPolicy, Limits, Ordering, RetryPolicy};
 use secrecy::SecretString;
 use serde::Deserialize;
 
-use crate::logging::Log;
+use crate::{logging::Log, telemetry::Traces};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -26,13 +27,17 @@ pub struct Settings {
     pub validation: Validation,
     pub retry: Retry,
     pub flow: Flow,
+    #[serde(with = "RetentionPeriods")]
+    pub retention: Retention,
     pub log: Log,
+    pub traces: Traces,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Database {
     pub url: Option<SecretString>,
+    pub password: Option<SecretString>,
     pub schema: Option<String>,
     pub migrate: bool,
 }
@@ -59,6 +64,7 @@ pub struct Http {
 #[serde(default, deny_unknown_fields)]
 pub struct Auth {
     pub tokens: Vec<Token>,
+    pub oidc: Option<OidcSettings>,
 }
 
 /// Its parts may come from different places, and `migrate` or `simulate` be given only some.
@@ -122,6 +128,15 @@ pub struct Breaker {
     pub cooldown: Duration,
 }
 
+#[derive(Deserialize)]
+#[serde(remote = "Retention", deny_unknown_fields)]
+struct RetentionPeriods {
+    #[serde(default, with = "humantime_serde")]
+    transactions: Option<Duration>,
+    #[serde(default, with = "humantime_serde")]
+    audit: Option<Duration>,
+}
+
 impl Settings {
     pub fn rules(&self) -> Rules {
         let Retry { max_attempts, response_timeout, initial_backoff, max_backoff } = self.retry;
@@ -143,7 +158,7 @@ impl From<PathBuf> for Schema {
 
 impl Default for Database {
     fn default() -> Self {
-        Self { url: None, schema: None, migrate: true }
+        Self { url: None, password: None, schema: None, migrate: true }
     }
 }
 

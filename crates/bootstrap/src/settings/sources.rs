@@ -2,12 +2,12 @@
 
 use std::{collections::BTreeMap, ffi::OsString, path::Path};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use config::{Config, ConfigError, File, FileFormat, Map, Value, ValueKind};
 use secrecy::SecretString;
 use serde::{Deserialize, Deserializer, de::Error};
 
-use super::{Schema, Settings};
+use super::{Schema, Settings, secret_files};
 
 const PREFIX: &str = "SPPD_SYNC__";
 
@@ -17,27 +17,35 @@ impl Settings {
         if let Some(file) = file {
             let text = std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
             let parsed = Config::builder().add_source(File::from_str(&text, FileFormat::Toml)).build();
-            sources = sources.add_source(parsed.map_err(|error| anyhow!("{}: {}", file.display(), syntax(&error)))?);
+            let mut parsed = parsed.map_err(|error| anyhow!("{}: {}", file.display(), syntax(&error)))?;
+            secret_files::read_all("", &mut parsed.cache, file.parent().unwrap_or(file))?;
+            sources = sources.add_source(parsed);
         }
 
         let (mut properties, mut schema_folder) = (BTreeMap::new(), file.and_then(Path::parent));
-        // Sorted, so that a whole list comes before the variables that change its items.
-        for (name, value) in BTreeMap::from_iter(environment) {
+        // Sorted, so that a whole list, or its file, comes before the variables that change its items.
+        let environment = BTreeMap::from_iter(environment);
+        for (name, text) in &environment {
             // Kubernetes sets variables such as SPPD_SYNC_PORT for a service of that name.
             let Some(name) = name.to_str().filter(|name| name.starts_with("SPPD_SYNC_") && name.contains("__")) else {
                 continue;
             };
-            let key = key(name.strip_prefix(PREFIX).with_context(|| format!("{name} must start with {PREFIX}"))?);
-            let text = value.into_string().map_err(|_| anyhow!("{name} is not UTF-8"))?;
+            let mut key = key(name.strip_prefix(PREFIX).with_context(|| format!("{name} must start with {PREFIX}"))?);
+            let mut text = text.to_str().with_context(|| format!("{name} is not UTF-8"))?.to_owned();
+            if let Some(secret) = secret_files::secret_of(&key) {
+                let plain = &name[..name.len() - "_FILE".len()];
+                ensure!(
+                    !environment.contains_key(&OsString::from(plain)),
+                    "{name}: {plain} is set too; keep one of them"
+                );
+                (text, key) = (secret_files::read(name, Path::new(&text))?, secret.to_owned());
+            }
             if let Some(property) = key.strip_prefix("kafka.properties.") {
                 properties.insert(property.replace('_', "."), SecretString::from(text));
                 continue;
             }
             schema_folder = schema_folder.filter(|_| key != "validation.schema");
-            let value = match key.as_str() {
-                "auth.tokens" => serde_json::from_str(&text).with_context(|| format!("{name} must be a JSON array"))?,
-                _ => Value::from(text),
-            };
+            let value = value(&key, text, Path::new(""))?;
             // A builder applies its overrides in any order, so each gets one of its own.
             let overridden = Config::builder().add_source(sources.build()?).set_override(key, value);
             sources = overridden.map_err(|_| anyhow!("{name} names no setting"))?;
@@ -54,6 +62,15 @@ impl Settings {
         settings.check()?;
         Ok(settings)
     }
+}
+
+/// Text stays text, but for the list of tokens, whose files are relative to `folder`.
+pub fn value(key: &str, text: String, folder: &Path) -> Result<Value> {
+    if key != "auth.tokens" {
+        return Ok(text.into());
+    }
+    let mut tokens = serde_json::from_str(&text).context("auth.tokens: must be a JSON array")?;
+    secret_files::read_all(key, &mut tokens, folder).map(|()| tokens)
 }
 
 /// `AUTH__TOKENS__0__NAME` is `auth.tokens[0].name`.

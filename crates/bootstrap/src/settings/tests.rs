@@ -22,6 +22,8 @@ fn refusal(toml: &str, environment: &[(&str, &str)]) -> String {
         settings.database.postgres()?;
         settings.validation.validator()?;
         settings.for_kafka()?.check()?;
+        settings.auth.oidc()?;
+        crate::telemetry::Telemetry::new(&settings)?;
         settings.auth.tokens()
     });
     format!("{:#}", checked.unwrap_err())
@@ -52,6 +54,37 @@ fn tokens_can_come_as_one_json_array() {
     let list = r#"[{"name": "ana", "role": "operator"}]"#;
     let settings = load("", &[("AUTH__TOKENS__0__TOKEN", SECRET), ("AUTH__TOKENS", list)]).unwrap();
     assert_eq!(settings.auth.tokens().unwrap()[0].name, "ana");
+}
+
+#[test]
+fn a_secret_can_come_from_a_file_that_the_settings_or_the_environment_name() {
+    let (secret, list) = (tempfile::NamedTempFile::new().unwrap(), tempfile::NamedTempFile::new().unwrap());
+    let (beside, path) = (secret.path().file_name().unwrap().display(), secret.path().to_str().unwrap());
+    std::fs::write(&secret, format!("{SECRET}\r\n")).unwrap();
+    std::fs::write(&list, format!(r#"[{{"name": "ana", "role": "viewer", "token_file": "{path}"}}]"#)).unwrap();
+    let toml = format!(
+        "database.password_file = '{beside}'\nauth.oidc.client_secret_file = '{beside}'\n\
+         kafka.properties.sasl.password_file = '{beside}'\ntraces.headers.x-key_file = '{beside}'\n\
+         auth.tokens = [{{ name = 'ana', role = 'viewer', token_file = '{beside}' }}]"
+    );
+    let environment = [
+        ("DATABASE__PASSWORD_FILE", path),
+        ("AUTH__OIDC__CLIENT_SECRET_FILE", path),
+        ("KAFKA__PROPERTIES__SASL_PASSWORD_FILE", path),
+        ("TRACES__HEADERS__X_KEY_FILE", path),
+        ("AUTH__TOKENS_FILE", list.path().to_str().unwrap()),
+    ];
+    for settings in [load(&toml, &[]).unwrap(), load("database.password = 'overridden'", &environment).unwrap()] {
+        let secrets = [
+            settings.database.password.as_ref(),
+            settings.auth.oidc.as_ref().unwrap().client_secret.as_ref(),
+            settings.kafka.properties.get("sasl.password"),
+            settings.traces.headers.values().next(),
+            settings.auth.tokens[0].token.as_ref(),
+        ];
+        assert_eq!(secrets.map(|secret| secret.unwrap().expose_secret()), [SECRET; 5]);
+    }
+    assert!(refusal("", &[("DATABASE__URL", "a"), ("DATABASE__URL_FILE", path)]).contains("keep one of them"));
 }
 
 #[test]
@@ -89,6 +122,19 @@ fn a_bad_setting_is_named_with_its_fault() {
         ("kafka.properties.acks = 0", "kafka.properties.acks: must be \"all\""),
         ("kafka.brokers = ''", "kafka.brokers: is not set"),
         ("validation.schema = '/nowhere.json'", "validation.schema: cannot read \"/nowhere.json\""),
+        ("retention.audit = '0s'", "retention.audit: must be from 1s"),
+        ("retention.days = 3", "retention.days: no such setting"),
+        ("traces.ratio = 50", "traces.ratio: must be from 0 to 1"),
+        ("traces.endpoint = 'collector:4318'", "traces.endpoint: must be a URL"),
+        ("database.url_file = '/nowhere'", "database.url_file: cannot read the file"),
+        ("database = { url = 'a', url_file = '/dev/null' }", "database.url_file: url is set too"),
+        ("log.level_file = '/dev/null'", "log.level_file: no such setting"),
+        ("auth.oidc = { issuer = 'http://idp', client_id = 'c' }", "auth.oidc.issuer: must be an https URL"),
+        ("auth.oidc.issuer = 'https://idp'", "auth.oidc.client_id: is not set"),
+        (
+            "auth.oidc = { issuer = 'https://idp', client_id = 'c', public_url = 'https://sync' }",
+            "auth.oidc.client_secret: must have at least 16",
+        ),
         ("", "auth.tokens: there is no default token"),
         ("[[auth.tokens]]\nname = 'ana'\nrole = 'viewer'", "auth.tokens[0]: token is missing"),
         (&token("ana", "admin", SECRET), "auth.tokens[0].role: expected `viewer` or `operator`"),
@@ -123,6 +169,7 @@ fn no_error_quotes_a_secret() {
         format!("database.url = 'postgres://u:{SECRET}%zz@h/d'"),
         format!("database = 'postgres://u:{SECRET}@h/d'"),
         format!("database.uri = 'postgres://u:{SECRET}@h/d'"),
+        format!("database.password_file = '{SECRET}'"),
         format!("auth.tokens = '{SECRET}'"),
         format!("auth.tokens = ['{SECRET}']"),
         format!("auth.tokens = [{{ name = 'a', role = '{SECRET}', token = 'viewer' }}]"),

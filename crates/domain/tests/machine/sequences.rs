@@ -64,6 +64,28 @@ fn play(happenings: Vec<Happening>, mut after_each: impl FnMut(&Run, &Run)) -> R
     run
 }
 
+/// What a run left on the topics, if only some unacknowledged sends reached the broker, and the responses are gone.
+fn trail(moments: &[Run]) -> Trail {
+    let payload = |revision: u32| (revision > 1).then(|| Json::parse(revision.to_string().as_bytes()).unwrap());
+    let sending = moments.iter().map(|run| &run.transaction).filter(|each| {
+        each.state == State::MessagePublished || each.last_sent == each.delivery && each.delivery % 2 == 0
+    });
+    let sent = |&Transaction { delivery, attempt, revision, .. }| {
+        (delivery, Sent { attempt, revision, payload: payload(revision) })
+    };
+    let told = |Outcome { number, state, attempt, revision, may_have_been_applied, error, .. }| Told {
+        number,
+        state,
+        attempt,
+        revision,
+        may_have_been_applied: may_have_been_applied == Some(true),
+        error,
+        payload: payload(revision),
+    };
+    let outcome = moments.last().unwrap().outcomes.last().cloned().map(told);
+    Trail { commands: sending.map(sent).collect(), responses: Vec::new(), outcome }
+}
+
 fn config() -> ProptestConfig {
     let default = ProptestConfig::default();
     let rng_seed = if default.rng_seed == RngSeed::Random { RngSeed::Fixed(1) } else { default.rng_seed };
@@ -106,6 +128,34 @@ proptest! {
             assert!(new.state != State::Discarded || new.lease.is_none());
             assert!(new.state != State::CompletedSuccessCorrected || new.last_sent >= new.revision_since);
         });
+    }
+
+    #[test]
+    fn a_copy_from_any_moment_is_rebuilt_to_all_that_was_published(
+        happenings in prop::collection::vec(happening(), 0..120),
+        backup: prop::sample::Index,
+    ) {
+        let mut moments = vec![Run::start(None)];
+        let run = play(happenings, |_, after| moments.push(after.clone()));
+        let (trail, copy) = (trail(&moments), &backup.get(&moments).transaction);
+        let Rebuilt { transaction, history, outcome, revisions } = trail.rebuild(copy.clone(), false, &run.context);
+
+        let mut state = copy.state;
+        for entry in &history {
+            prop_assert_eq!(entry.from, Some(std::mem::replace(&mut state, entry.row.to)));
+        }
+        prop_assert_eq!(state, transaction.state);
+        prop_assert!(outcome.is_none() && transaction.outcomes >= run.transaction.outcomes);
+        prop_assert_eq!(revisions.len() as u32, transaction.revision - copy.revision);
+        if let Some((&delivery, sent)) = trail.commands.last_key_value() {
+            prop_assert!(transaction.last_sent >= delivery && transaction.revision >= sent.revision);
+        }
+        prop_assert!(transaction.revision <= run.transaction.revision);
+        if run.transaction.state.is_final() || run.transaction.state.is_parked() {
+            let standing = |each: &Transaction| (each.state, each.attempt, each.revision);
+            prop_assert_eq!(standing(&transaction), standing(&run.transaction));
+        }
+        prop_assert_eq!(trail.rebuild(transaction, false, &run.context).history, []);
     }
 
     #[test]

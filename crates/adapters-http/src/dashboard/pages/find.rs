@@ -14,7 +14,7 @@ pub struct Wanted {
 
 /// The search page explains whatever goes wrong here: no session, no database or no match.
 pub async fn redirect(request: HttpRequest) -> Result<HttpResponse, Problem> {
-    let (Wanted { id }, v) = (decode(request.query_string())?, Visit::new(request));
+    let (Wanted { id }, v) = (decode(request.query_string())?, Visit::new(request).await);
     let found = if v.caller.is_some() { find(&v, &id).await.ok().flatten() } else { None };
     let otherwise = || links::search(&Search { product_id: Some(id), ..Search::default() });
     Ok(HttpResponse::SeeOther().insert_header((LOCATION, found.unwrap_or_else(otherwise))).finish())

@@ -21,8 +21,8 @@ struct Basis {
 }
 
 pub async fn answer(request: HttpRequest, body: Payload) -> Result<HttpResponse, Problem> {
-    let v = Visit::new(request);
-    auth::identify(&v.request, &v.api.tokens)?;
+    let v = Visit::new(request).await;
+    auth::identify(&v.request, &v.api).await?;
     let (Basis { seen }, id) = (decode(v.request.query_string())?, parse_id(v.id())?);
     let text = body::read(&v.request, body, v.api.max_payload_body_bytes()).await?;
     Ok(visit::html(StatusCode::OK, render(&v, id, &text, seen).await?))

@@ -1,19 +1,44 @@
 //! Shown in place of any page, until there is a session.
 
 use super::prelude::*;
+use crate::oidc::{Oidc, code_flow};
 
 pub fn page(v: &Visit) -> Page {
     let refusal = v.t("That token was not accepted.", "No se aceptó ese token.");
+    let home = v.api.oidc.as_ref().and_then(Oidc::public_url);
+    let here = v.request.uri().path_and_query().map_or("/", |path| path.as_str());
     let body = html! {
-        form #sign-in .card.narrow method="post" data-api="/session" data-then="reload" {
-            label { "Token" input type="password" name="token" required autofocus autocomplete="current-password"; }
-            p.note {
-                (v.t("Whoever runs the service can give you one.", "Quien administra el servicio puede darle uno."))
+        @if let Some(home) = home {
+            div.card.narrow {
+                a #company .button.primary href={ (home) (code_flow::START) "?then=" (links::encode(here)) } {
+                    (v.t("Sign in with your company account", "Iniciar sesión con la cuenta de la empresa"))
+                }
             }
-            p.problem.banner.bad role="alert" hidden data-text=(refusal) {}
-            button.primary { (v.t("Sign in", "Iniciar sesión")) }
-            noscript { p { (v.t("The dashboard needs JavaScript.", "El panel necesita JavaScript.")) } }
+        }
+        @if home.is_none() || !v.api.tokens.is_empty() {
+            form #sign-in .card.narrow method="post" data-api="/session" data-then="reload" {
+                label {
+                    "Token" input type="password" name="token" required autofocus[home.is_none()] autocomplete="current-password";
+                }
+                p.note {
+                    (v.t("Whoever runs the service can give you one.", "Quien administra el servicio puede darle uno."))
+                }
+                p.problem.banner.bad role="alert" hidden data-text=(refusal) {}
+                button.primary[home.is_none()] { (v.t("Sign in", "Iniciar sesión")) }
+                noscript { p { (v.t("The dashboard needs JavaScript.", "El panel necesita JavaScript.")) } }
+            }
         }
     };
     Page::still(v.t("Sign in", "Iniciar sesión"), body)
+}
+
+/// After a sign-in at the provider has failed.
+pub fn refusal(v: &Visit, problem: &Problem) -> Page {
+    let body = html! {
+        div.card.narrow {
+            p.banner.bad role="alert" lang="en" { (problem) }
+            a href="/" { (v.t("Try again", "Intentar de nuevo")) }
+        }
+    };
+    Page::still(v.t("You were not signed in", "No se inició la sesión"), body)
 }

@@ -71,7 +71,8 @@ impl Storage {
 }
 
 fn writing(transactions: &[Transaction], is_new: bool) -> Changes {
-    let written = |each: &Transaction| Written { transaction: each.clone(), is_new, history: Vec::new() };
+    let written =
+        |each: &Transaction| Written { transaction: each.clone(), is_new, since: each.updated_at, history: Vec::new() };
     Changes { transactions: transactions.iter().map(written).collect(), ..Changes::default() }
 }
 

@@ -142,12 +142,15 @@ impl Node {
         command.arg("broker").arg(folder).arg(port.to_string());
         let mut process = Process::start(command, folder);
         process.await_output("Apache Kafka is starting");
-        let probe: BaseConsumer = client(&format!("127.0.0.1:{port}")).create().unwrap();
-        let is_up =
-            || probe.fetch_metadata(None, Duration::from_secs(1)).is_ok_and(|found| !found.brokers().is_empty());
-        wait_until("Apache Kafka to start", is_up);
+        await_kafka(port);
         process
     }
+}
+
+pub fn await_kafka(port: u16) {
+    let probe: BaseConsumer = client(&format!("127.0.0.1:{port}")).create().unwrap();
+    let is_up = || probe.fetch_metadata(None, Duration::from_secs(1)).is_ok_and(|found| !found.brokers().is_empty());
+    wait_until("Apache Kafka to start", is_up);
 }
 
 /// In a row, and below the ports that the kernel hands out, so that no client takes one during a restart.

@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use serde_json::Value;
 use sppd_sync::PrivatePostgres;
 
-use super::{OPERATOR, Seen, VIEWER, World, database, in_repository, text};
+use super::{OPERATOR, PASSWORD, Seen, VIEWER, World, database, in_repository, text};
 use crate::guarantees::{Evidence, Moment, Record, Topics, breaches};
 
 /// Each query finds the rows that break a rule.
@@ -119,7 +119,7 @@ pub fn check_logs(folder: &Path, expected_error: Option<&str>) {
         for line in fs::read_to_string(log).unwrap().lines() {
             let is_error = line.contains(r#""level":"ERROR""#) || line.contains("panicked");
             assert!(!is_error || expected_error.is_some_and(|expected| line.contains(expected)), "{line}");
-            assert!(!line.contains(OPERATOR) && !line.contains(VIEWER), "{line}");
+            assert!([OPERATOR, VIEWER, PASSWORD].iter().all(|secret| !line.contains(secret)), "{line}");
         }
     }
 }

@@ -2,12 +2,14 @@
 
 mod broker;
 mod browser;
+mod certificates;
 pub mod database;
 pub mod inspection;
 mod link;
 mod parties;
 mod process;
 mod replica;
+mod secured;
 
 use std::{
     collections::BTreeMap,
@@ -17,11 +19,13 @@ use std::{
 
 pub use broker::{Broker, client, free_ports, kafka_script};
 pub use browser::{BACKSPACE, Browser, END, ENTER, TAB, UP};
+pub use certificates::Certificates;
 use diesel::{PgConnection, connection::SimpleConnection};
 pub use link::{Condition, Link, Server};
 pub use parties::{Answer, Parties, Seen};
-pub use process::{Process, binary};
+pub use process::{Process, binary, output_of};
 pub use replica::{OPERATOR, Replica, Reply, VIEWER, WHY};
+pub use secured::{PASSWORD, Secured};
 use serde_json::{Value, json};
 use sppd_sync::{EmbeddedBroker, PrivatePostgres};
 use tempfile::TempDir;
@@ -138,6 +142,12 @@ impl World {
         let settings =
             self.settings.iter().map(|(name, value)| (name.as_str(), value.as_str())).chain(overrides.iter().copied());
         Process::with_settings(arguments, settings, self.folder.path())
+    }
+
+    /// Runs a command of the binary to its end. Returns whether it succeeded, and its output.
+    pub fn finish(&self, command: &str, overrides: Settings) -> (bool, String) {
+        let mut process = self.run(&[command], overrides);
+        (process.await_exit().success(), process.output())
     }
 
     /// A replica that is ready.

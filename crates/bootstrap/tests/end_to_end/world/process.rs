@@ -15,6 +15,15 @@ pub fn binary() -> Command {
     Command::new(std::env::var("TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_sppd-sync").to_owned()))
 }
 
+/// Runs a tool that must succeed.
+#[track_caller]
+pub fn output_of(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    let [said, complained] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    assert!(output.status.success(), "{command:?} failed: {said}{complained}");
+    said
+}
+
 pub struct Process {
     child: Child,
     output: PathBuf,

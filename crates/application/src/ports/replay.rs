@@ -1,0 +1,38 @@
+//! The four topics as a record of the past.
+
+use async_trait::async_trait;
+use domain::{Id, Response, Sent, Told, TransactionId};
+
+use super::{Budget, Received, Request, SourceError};
+
+/// Each scan reads a topic from its start, and moves no offset.
+#[async_trait]
+pub trait Replay: Send + Sync {
+    async fn requests(&self) -> Scanning<Request>;
+    async fn commands(&self) -> Scanning<Mention>;
+    async fn responses(&self) -> Scanning<Response>;
+    async fn outcomes(&self) -> Scanning<Mention>;
+}
+
+pub type Scanning<T> = Result<Box<dyn Scan<T>>, SourceError>;
+
+#[async_trait]
+pub trait Scan<T>: Send {
+    /// In order per partition, and `None` at the topic's end.
+    async fn next(&mut self, limit: Budget) -> Result<Option<Vec<Received<T>>>, SourceError>;
+}
+
+/// A record that this service wrote.
+#[derive(Debug)]
+pub struct Mention {
+    pub transaction: TransactionId,
+    pub request_id: Id,
+    pub product_id: Id,
+    pub said: Said,
+}
+
+#[derive(Debug)]
+pub enum Said {
+    Command { delivery: u32, sent: Sent },
+    Outcome(Told),
+}

@@ -1,0 +1,169 @@
+//! `sppd-sync reconcile`, on a database that has been put back to an earlier copy.
+
+use std::{collections::BTreeMap, fs, process::Command};
+
+use serde_json::{Value, json};
+
+use crate::world::*;
+
+fn back_up(world: &mut World) {
+    world.postgres.halt();
+    output_of(Command::new("cp").args(["-a", "data", "backup"]).current_dir(world.postgres.folder()));
+    world.postgres.resume().unwrap();
+}
+
+fn restore(world: &mut World) {
+    world.postgres.halt();
+    let [data, backup] = ["data", "backup"].map(|name| world.postgres.folder().join(name));
+    fs::remove_dir_all(&data).and_then(|()| fs::rename(backup, data)).unwrap();
+    world.postgres.resume().unwrap();
+}
+
+fn reconcile(world: &World) -> String {
+    let (succeeded, report) = wait_for("the group to empty", || {
+        Some(world.finish("reconcile", &[])).filter(|(_, report)| !report.contains("still has consumers"))
+    });
+    assert!(succeeded && report.contains("The database agrees with the topics"), "{report}");
+    report
+}
+
+fn standing(replica: &Replica) -> BTreeMap<String, Value> {
+    let describe = |listed: Value| {
+        let each = replica.find(text(&listed["requestId"])).unwrap();
+        let id = if each["state"] == "PENDING_PUBLISH" { &Value::Null } else { &each["id"] };
+        let facts = json!([id, each["state"], each["revision"], each["payload"], each["error"]["code"]]);
+        (text(&each["requestId"]).to_owned(), facts)
+    };
+    replica.list("/transactions").into_iter().map(describe).collect()
+}
+
+#[test]
+#[ignore = "needs Apache Kafka: make test-all"]
+fn after_a_restore_nothing_is_lost_reused_or_sent_again() {
+    let mut world = World::on(Broker::apache_kafka(), &[], PARTITIONS, &[]);
+    let replica = world.start();
+    let (good, bad) = (payload_with("PZA"), payload_with("pza"));
+    world.park(&replica, &["pza"; 4]);
+    world.parties.request_with("old", "o", &good);
+    world.parties.request_with("behind-r1", "p1", &good);
+    world.parties.outcome("old", 1);
+    replica.await_stat("/total", 6);
+    replica.post("/flow/pause", WHY);
+    world.parties.request_with("waiting", "w", &good);
+    replica.await_state("waiting", "PENDING_PUBLISH");
+    replica.stop();
+    back_up(&mut world);
+
+    let replica = world.start();
+    replica.post("/flow/resume", WHY);
+    let new = [
+        ("done", "a", &good),
+        ("fixed", "b", &bad),
+        ("parked", "c", &bad),
+        ("held", "c", &good),
+        ("dropped", "c", &good),
+    ];
+    new.iter().for_each(|(id, product, payload)| world.parties.request_with(id, product, payload));
+    world.parties.request_with("invalid", "d", "7");
+    world.parties.write_to("requests", 0, "not JSON");
+    for id in ["r0", "fixed"] {
+        replica.correct(&replica.await_state(id, "MAX_RETRIES_REACHED"), &good);
+    }
+    replica.discard(&replica.find("r1").unwrap());
+    replica.discard(&replica.await_state("dropped", "PENDING_PUBLISH"));
+    replica.correct(&replica.find("r2").unwrap(), &payload_with("kgs"));
+    for (id, count) in [
+        ("r0", 2),
+        ("r2", 2),
+        ("fixed", 2),
+        ("done", 1),
+        ("waiting", 1),
+        ("behind-r1", 1),
+        ("parked", 1),
+        ("invalid", 1),
+    ] {
+        world.parties.outcome(id, count);
+    }
+    world.parties.power_street(|_| None);
+    world.parties.request_with("unanswered", "e", &good);
+    let unanswered = world.parties.command("unanswered", 1);
+    replica.await_state("unanswered", "MESSAGE_PUBLISHED");
+    replica.await_stat("/unsentOutcomes", 0);
+    replica.await_stat("/quarantined", 1);
+    let before = standing(&replica);
+    let last_sequence = world.select("SELECT last_sequence FROM ledger")[0]["last_sequence"].as_u64();
+    let (succeeded, refusal) = world.finish("reconcile", &[]);
+    assert!(!succeeded && refusal.contains("Stop every replica"), "{refusal}");
+    replica.stop();
+
+    restore(&mut world);
+    let report = reconcile(&world);
+    assert!(
+        ["5 transactions were open", "6 were missing from", "1 were missing and"]
+            .iter()
+            .all(|line| report.contains(line)),
+        "{report}"
+    );
+    assert!(
+        reconcile(&world)
+            .starts_with("0 transactions were open in the backup, and have been brought up to date.\n0 were")
+    );
+    let (commands, outcomes) = (world.parties.command_count(), world.parties.outcomes().len());
+    let replica = world.start();
+    assert_eq!(standing(&replica), before);
+    assert_eq!(replica.get("/stats")["quarantined"], 1);
+
+    replica.post("/flow/resume", WHY);
+    world.parties.power_street(|_| Some(Answer::Success));
+    world.parties.answer(&unanswered, Answer::Success);
+    replica.correct(&replica.find("parked").unwrap(), &good);
+    world.parties.request_with("later", "a", &good);
+    for (id, count) in [("unanswered", 1), ("parked", 2), ("held", 1), ("later", 1)] {
+        assert!(text(&world.parties.outcome(id, count)["state"]).starts_with("COMPLETED"));
+    }
+    replica.await_quiet();
+    let mut sent: Vec<_> =
+        world.parties.commands()[commands..].iter().map(|each| text(&each["requestId"]).to_owned()).collect();
+    sent.sort();
+    assert_eq!(
+        (sent, world.parties.outcomes().len() - outcomes),
+        (["held", "later", "parked"].map(String::from).into(), 4)
+    );
+    assert!(["held", "later"].iter().all(|id| world.parties.command(id, 1)["sequence"].as_u64() > last_sequence));
+}
+
+#[test]
+#[ignore = "needs Apache Kafka: make test-all"]
+fn a_database_that_is_lost_whole_is_rebuilt_from_traffic_that_a_crash_cut_short() {
+    let settings = [("retry.max_attempts", "3"), ("flow.breaker.enabled", "false"), ("flow.ordering", "latest")];
+    let mut world = World::on(Broker::apache_kafka(), &settings, PARTITIONS, &[]);
+    back_up(&mut world);
+    let (replica, mut random) = (world.start(), fastrand::Rng::with_seed(8));
+    world
+        .parties
+        .power_street(move |_| random.choice([Answer::Success, Answer::Success, Answer::Retryable, Answer::Fatal]));
+    for n in 0..3000 {
+        world.parties.request(&format!("r{n}"), &format!("p{}", n % 700));
+        if n % 500 == 499 {
+            world.parties.command_at(n / 4);
+        }
+    }
+    world.parties.flush();
+    drop(replica);
+
+    restore(&mut world);
+    reconcile(&world);
+    let replica = world.start();
+    assert_eq!(replica.get("/stats")["total"], 3000);
+    let settled = |stats: Reply| {
+        ["PENDING_PUBLISH", "MESSAGE_PUBLISHED", "PENDING_RETRY_PUBLISH"]
+            .iter()
+            .all(|state| stats["states"][state] == 0)
+    };
+    wait_until("every transaction to end or park", || settled(replica.get("/stats")));
+    replica.await_quiet();
+    for n in 2300..3000 {
+        let newest = replica.find(&format!("r{n}")).unwrap();
+        assert_ne!(newest["state"], "DISCARDED", "{}", newest.raw);
+    }
+}

@@ -1,0 +1,124 @@
+//! What retention removes, and what it must leave.
+
+use serde_json::json;
+
+use crate::world::*;
+
+/// All that the checker reads.
+const TABLES: [&str; 6] = ["requests", "closed_transactions", "history_overflow", "revisions", "batches", "audit"];
+
+/// Keeps a copy of each row that is deleted, since the checker needs the history of whatever crossed the topics.
+fn watch_removals(world: &World) {
+    world.execute(
+        "CREATE SCHEMA removed;
+         CREATE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            EXECUTE format('INSERT INTO removed.%I SELECT ($1).*', TG_TABLE_NAME) USING OLD;
+            RETURN OLD;
+         END $$",
+    );
+    for table in TABLES {
+        world.execute(&format!(
+            "CREATE TABLE removed.{table} (LIKE {table});
+             CREATE TRIGGER keep BEFORE DELETE ON {table} FOR EACH ROW EXECUTE FUNCTION keep()"
+        ));
+    }
+}
+
+fn undo_removals(world: &World) {
+    inspection::check_tables(&world.postgres);
+    for table in TABLES {
+        world.execute(&format!("INSERT INTO {table} OVERRIDING SYSTEM VALUE SELECT * FROM removed.{table}"));
+    }
+    world.execute(
+        "UPDATE ledger SET states = (
+            SELECT jsonb_object_agg(state, count) FROM (SELECT state, count(*) FROM transactions GROUP BY 1) AS counted)",
+    );
+}
+
+fn stored(replica: &Replica) -> Vec<String> {
+    let mut ids: Vec<_> =
+        replica.list("/transactions").iter().map(|each| text(&each["requestId"]).to_owned()).collect();
+    ids.sort();
+    ids
+}
+
+#[test]
+fn finished_transactions_go_while_work_goes_on_and_their_ids_stay_known() {
+    let world = World::new(&[("retention.transactions", "1s"), ("retention.audit", "1h")]);
+    let [replica, other] = world.start_many();
+    watch_removals(&world);
+    world.park(&replica, &["pza"; 4]);
+    assert_eq!(replica.correct(&replica.find("r0").unwrap(), &payload_with("PZA")).status, 200);
+    assert_eq!(replica.discard(&replica.find("r1").unwrap()).status, 200);
+    let plan = json!({ "action": "DISCARD", "ids": [replica.find("r2").unwrap()["id"]], "reason": "r" });
+    assert_eq!(replica.post("/repairs", &plan.to_string()).status, 201);
+    replica.post("/repairs/1/start", "");
+    replica.await_state("r2", "DISCARDED");
+    world.parties.request("behind", "p3");
+    world.parties.power_street(|command| {
+        Some(if command["attempt"] == 1 && number(command).is_multiple_of(5) {
+            Answer::Retryable
+        } else {
+            Answer::Success
+        })
+    });
+    let send = |n| {
+        world.parties.request_labelled(
+            &format!("v{n}"),
+            &format!("q{}", n % 100),
+            json!({ "metadata": { "batch": "b" } }),
+        )
+    };
+    (0..1500).for_each(send);
+    (0..1500).for_each(|n| drop(world.parties.outcome(&format!("v{n}"), 1)));
+    wait_until("the removal", || stored(&replica) == ["behind", "r0", "r1", "r2", "r3"]);
+    assert_eq!((replica.get("/stats")["total"].as_u64(), replica.get("/batches/b").status), (Some(5), 404));
+
+    let duplicates = replica.get("/stats")["duplicates"].as_u64().unwrap() as usize;
+    (0..1500).for_each(send);
+    world.parties.request("v7", "q7");
+    replica.await_stat("/duplicates", duplicates + 1500);
+    let reused = wait_for("the reused id", || replica.list("/quarantine").pop());
+    assert_eq!((text(&reused["reasonCode"]), stored(&replica).len()), ("REQUEST_ID_REUSED", 5));
+    assert_eq!(replica.post("/quarantine/1/dismiss", WHY).status, 200);
+    replica.stop();
+    other.stop();
+
+    let replica = world.start_with(&[("retention.audit", "1s")]);
+    wait_until("the operators' work to go", || stored(&replica) == ["behind", "r3"]);
+    wait_until("their records to go", || {
+        ["/audit", "/repairs", "/quarantine"].iter().all(|path| replica.list(path).is_empty())
+    });
+    replica.stop();
+    undo_removals(&world);
+}
+
+#[test]
+fn a_transaction_stays_until_sppd_has_its_outcome() {
+    let world = World::new(&[("retention.transactions", "1s"), ("kafka.send_lease", "3s")]);
+    let replica = world.start_with(&[("retention.transactions", "1h")]);
+    watch_removals(&world);
+    world.parties.power_street(|_| Some(Answer::Success));
+    world.parties.request("told", "p");
+    world.parties.outcome("told", 1);
+    replica.await_quiet();
+    replica.stop();
+    let outcomes = world.parties.topic("outcomes");
+    world.broker.refuse_writes(&outcomes, true);
+    let replica = world.start_with(&[("retention.transactions", "1h")]);
+    world.parties.request("untold", "p");
+    replica.await_state("untold", "COMPLETED_SUCCESS");
+    drop(replica);
+
+    // Both are old at the first sweep, which looks at them together.
+    let young = "SELECT FROM transactions WHERE updated_at > now() - interval '1s'";
+    wait_until("both to be old", || world.select(young).is_empty());
+    let replica = world.start();
+    wait_until("a sweep", || stored(&replica).len() < 2);
+    assert_eq!(stored(&replica), ["untold"]);
+    world.broker.refuse_writes(&outcomes, false);
+    world.parties.outcome("untold", 1);
+    wait_until("another sweep", || stored(&replica).is_empty());
+    replica.stop();
+    undo_removals(&world);
+}
