@@ -1,0 +1,56 @@
+//! What a node does with a pod: it runs the image's files, as the pod's user, with only what the pod's spec gives it.
+
+use std::{fs, path::Path, process::Command};
+
+use serde_json::Value;
+
+use super::cluster::Cluster;
+use crate::world::*;
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn run_pod(cluster: &Cluster, spec: &Value, logs: &Path) -> Process {
+    assert!(cluster.admits(spec), "{spec}");
+    let (container, root) = (&spec["containers"][0], cluster.folder.path().join(format!("{:x}", fastrand::u64(..))));
+    output_of(Command::new(in_repository("deploy/image-root")).arg(binary().get_program()).arg(&root));
+    fs::write(root.join("etc/hosts"), "127.0.0.1 localhost\n").unwrap();
+    for mount in items(&container["volumeMounts"]) {
+        let folder = root.join(&text(&mount["mountPath"])[1..]);
+        fs::create_dir_all(&folder).unwrap();
+        let volume = items(&spec["volumes"]).iter().find(|volume| volume["name"] == mount["name"]).unwrap();
+        files(cluster, volume).into_iter().for_each(|(name, content)| fs::write(folder.join(name), content).unwrap());
+    }
+
+    // No folder there is the user's, or else none may be written.
+    let (user, group) = (&spec["securityContext"]["runAsUser"], &spec["securityContext"]["runAsGroup"]);
+    let mut command = Command::new("/usr/bin/unshare");
+    if rustix::process::geteuid().is_root() {
+        command.args([format!("--setuid={user}"), format!("--setgid={group}")]);
+    } else {
+        output_of(Command::new("chmod").args(["-R", "a-w"]).arg(&root));
+        command.args([format!("--map-user={user}"), format!("--map-group={group}")]);
+    }
+    command.arg("--root").arg(root).arg("/usr/bin/sppd-sync").args(items(&container["args"]).iter().map(text));
+    command.env_clear().envs(items(&container["env"]).iter().map(|each| (text(&each["name"]), text(&each["value"]))));
+    Process::start(command, logs)
+}
+
+fn files(cluster: &Cluster, volume: &Value) -> Vec<(String, String)> {
+    if let Some(name) = volume["configMap"]["name"].as_str() {
+        let map = cluster.get(&format!("configmap/{name}")).unwrap();
+        return map["data"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .map(|(name, content)| (name.clone(), text(content).into()))
+            .collect();
+    }
+    let read = |source: &Value| {
+        let (name, item) = (text(&source["secret"]["name"]), &source["secret"]["items"][0]);
+        let template = format!("--output=go-template={{{{index .data {} | base64decode}}}}", item["key"]);
+        (text(&item["path"]).into(), output_of(cluster.command("kubectl get secret").args([name, &template])))
+    };
+    items(&volume["projected"]["sources"]).iter().map(read).collect()
+}

@@ -1,0 +1,58 @@
+{{- $values := .Values }}
+{{- if eq (hasKey $values.secrets "database.url") (dig "database" "url" "" $values.settings | empty | not) }}
+{{- fail "database.url: give it in either secrets or settings" }}
+{{- end }}
+{{- if not (or (hasKey $values.secrets "auth.tokens") $values.settings.auth) }}
+{{- fail "auth: give secrets[\"auth.tokens\"], settings.auth.oidc or both" }}
+{{- end }}
+{{- range $index, $_ := dig "auth" "tokens" list $values.settings }}
+{{- $setting := printf "auth.tokens.%d.token" $index }}
+{{- if not (hasKey $values.secrets $setting) }}
+{{- fail (printf "secrets[%q]: is missing" $setting) }}
+{{- end }}
+{{- end -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "sppd-sync.name" . }}
+  labels: {{- include "sppd-sync.labels" . | nindent 4 }}
+spec:
+  {{- if $values.reconcile }}
+  replicas: 0
+  {{- else if not $values.autoscaling.enabled }}
+  replicas: {{ int $values.replicas }}
+  {{- end }}
+  strategy:
+    rollingUpdate: { maxSurge: 1, maxUnavailable: 0 }
+  selector:
+    matchLabels: {{- include "sppd-sync.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "sppd-sync.labels" . | nindent 8 }}
+        app.kubernetes.io/component: replica
+      annotations: {{ merge (dict "checksum/product-schema" (sha256sum $values.productSchema)) $values.podAnnotations | toJson }}
+    spec:
+      {{- include "sppd-sync.pod" . | nindent 6 }}
+      topologySpreadConstraints:
+        {{- range $key, $isRequired := dict "kubernetes.io/hostname" $values.requireSpread "topology.kubernetes.io/zone" false }}
+        - topologyKey: {{ $key }}
+          maxSkew: 1
+          whenUnsatisfiable: {{ $isRequired | ternary "DoNotSchedule" "ScheduleAnyway" }}
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels: {{- include "sppd-sync.selector" $ | nindent 14 }}
+        {{- end }}
+      containers:
+        - {{- include "sppd-sync.container" . | nindent 10 }}
+          args: [serve{{ if $values.migration.enabled }}, --no-migrate{{ end }}]
+          {{- include "sppd-sync.configuration" . | nindent 10 }}
+          ports: [{ name: http, containerPort: 8080 }]
+          # Not on readiness: a restart would not bring the database back.
+          startupProbe: { httpGet: { path: /health/live, port: http }, periodSeconds: 1, failureThreshold: 60 }
+          livenessProbe: { httpGet: { path: /health/live, port: http }, periodSeconds: 10, timeoutSeconds: 5 }
+          readinessProbe: { httpGet: { path: /health/ready, port: http }, periodSeconds: 5, timeoutSeconds: 5 }
+          # The Service stops sending requests first. With the 20 s of a shutdown, this fits the usual 30 s.
+          lifecycle:
+            preStop: { sleep: { seconds: 3 } }
+      {{- include "sppd-sync.volumes" . | nindent 6 }}

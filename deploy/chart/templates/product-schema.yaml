@@ -1,0 +1,9 @@
+{{- if .Values.productSchema -}}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ include "sppd-sync.name" . }}
+  labels: {{- include "sppd-sync.labels" . | nindent 4 }}
+data:
+  product.schema.json: {{ toJson .Values.productSchema }}
+{{- end }}
