@@ -3,6 +3,7 @@
 image:
   repository: sppd-sync
   tag: "" # The chart's appVersion, unless this is set.
+  digest: "" # sha256:..., which pins the image whatever its tag.
   pullPolicy: IfNotPresent
   pullSecrets: []
 
@@ -47,6 +48,9 @@ maxUnavailable: 1
 nodeSelector: {}
 tolerations: []
 podAnnotations: {}
+podLabels: {}
+# One that exists already, since the migration runs before the install. The service never calls the Kubernetes API.
+serviceAccountName: ""
 priorityClassName: ""
 # Set these to null where the platform assigns them, as OpenShift does.
 user:

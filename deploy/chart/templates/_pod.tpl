@@ -1,5 +1,14 @@
+{{/* Takes the root, and the pod's component. */}}
+{{- define "sppd-sync.podLabels" -}}
+{{- $ours := include "sppd-sync.labels" (first .) | fromYaml }}
+{{- merge (dict "app.kubernetes.io/component" (last .)) $ours (first .).Values.podLabels | toJson }}
+{{- end }}
+
 {{/* What the replicas and the Jobs share. It meets the restricted Pod Security level. */}}
 {{- define "sppd-sync.pod" -}}
+{{ with .Values.serviceAccountName -}}
+serviceAccountName: {{ quote . }}
+{{ end -}}
 automountServiceAccountToken: false
 enableServiceLinks: false
 securityContext:
@@ -25,7 +34,8 @@ priorityClassName: {{ quote .Values.priorityClassName }}
 
 {{- define "sppd-sync.container" -}}
 name: sppd-sync
-image: {{ print .Values.image.repository ":" (.Values.image.tag | default .Chart.AppVersion) | quote }}
+{{- $image := print .Values.image.repository ":" (.Values.image.tag | default .Chart.AppVersion) }}
+image: {{ list $image .Values.image.digest | compact | join "@" | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 terminationMessagePolicy: FallbackToLogsOnError
 securityContext:

@@ -1,16 +1,4 @@
-{{- $values := .Values }}
-{{- if eq (hasKey $values.secrets "database.url") (dig "database" "url" "" $values.settings | empty | not) }}
-{{- fail "database.url: give it in either secrets or settings" }}
-{{- end }}
-{{- if not (or (hasKey $values.secrets "auth.tokens") $values.settings.auth) }}
-{{- fail "auth: give secrets[\"auth.tokens\"], settings.auth.oidc or both" }}
-{{- end }}
-{{- range $index, $_ := dig "auth" "tokens" list $values.settings }}
-{{- $setting := printf "auth.tokens.%d.token" $index }}
-{{- if not (hasKey $values.secrets $setting) }}
-{{- fail (printf "secrets[%q]: is missing" $setting) }}
-{{- end }}
-{{- end -}}
+{{- $values := .Values -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -28,9 +16,7 @@ spec:
     matchLabels: {{- include "sppd-sync.selector" . | nindent 6 }}
   template:
     metadata:
-      labels:
-        {{- include "sppd-sync.labels" . | nindent 8 }}
-        app.kubernetes.io/component: replica
+      labels: {{ include "sppd-sync.podLabels" (list . "replica") }}
       annotations: {{ merge (dict "checksum/product-schema" (sha256sum $values.productSchema)) $values.podAnnotations | toJson }}
     spec:
       {{- include "sppd-sync.pod" . | nindent 6 }}

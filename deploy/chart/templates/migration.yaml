@@ -19,9 +19,7 @@ spec:
   backoffLimit: 2
   template:
     metadata:
-      labels:
-        {{- include "sppd-sync.labels" . | nindent 8 }}
-        app.kubernetes.io/component: migration
+      labels: {{ include "sppd-sync.podLabels" (list . "migration") }}
       annotations: {{ toJson .Values.podAnnotations }}
     spec:
       {{- include "sppd-sync.pod" . | nindent 6 }}

@@ -11,9 +11,7 @@ spec:
   backoffLimit: 2
   template:
     metadata:
-      labels:
-        {{- include "sppd-sync.labels" . | nindent 8 }}
-        app.kubernetes.io/component: reconciliation
+      labels: {{ include "sppd-sync.podLabels" (list . "reconciliation") }}
       annotations: {{ toJson .Values.podAnnotations }}
     spec:
       {{- include "sppd-sync.pod" . | nindent 6 }}

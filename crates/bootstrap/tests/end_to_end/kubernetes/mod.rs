@@ -60,6 +60,8 @@ fn the_example_installs_in_a_restricted_namespace_syncs_and_upgrades() {
             let path = text(&deployment["template"]["spec"]["containers"][0][probe]["httpGet"]["path"]);
             wait_until(probe, || replica.call("GET", path, &[], ()).status == 200);
         }
+        let operator = format!("Bearer {VIEWER}");
+        assert_eq!(replica.call("POST", "/api/v1/flow/resume", &[("authorization", &operator)], WHY).status, 200);
         world.parties.request_with(id, "p", r#"{"name": "Café", "price": 1, "unit": "PZA"}"#);
         world.parties.request_with(&format!("bad-{id}"), "p", r#"{"price": "none"}"#);
         replica.await_state(id, "COMPLETED_SUCCESS");
@@ -106,6 +108,10 @@ fn a_bad_value_is_refused_by_name() {
         (format!("{least},settings.retry.response_timeout=30"), "/settings/retry/response_timeout"),
         (format!("{least},settings.flow.ordering=newest"), "/settings/flow/ordering"),
         (format!("{least},settings.database.password=in-the-open"), "'password'"),
+        (format!("{least},settings.kafka.properties.sasl\\.password=open"), "sasl.password\"]: is a secret"),
+        (format!("{least},settings.retention.audit=90bananas"), "/settings/retention/audit"),
+        (format!("{least},productSchema=product.schema.json"), "productSchema: must be"),
+        (format!("{least},autoscaling.enabled=true,autoscaling.minReplicas=9"), "autoscaling.minReplicas"),
         (format!("{least},ingress.enabled=true"), "/ingress/host"),
         (format!("{least},user.id=0"), "/user/id"),
     ] {
