@@ -87,7 +87,10 @@ pub fn set_cookie(request: &HttpRequest, name: &'static str, value: &str, length
 /// Lax, so that a link in a chat message opens signed in. No GET changes anything.
 pub fn cookie(request: &HttpRequest, name: &'static str, value: String, length: Duration) -> Cookie<'static> {
     let cookie = Cookie::build(name, value).path("/").http_only(true).same_site(SameSite::Lax).max_age(length);
-    cookie.secure(request.connection_info().scheme() == "https").finish()
+    // Not every proxy says that it took the request over TLS.
+    let home = request.app_data::<Data<Api>>().and_then(|api| api.oidc.as_ref()?.public_url());
+    let is_home = |home: &str| home.strip_prefix("https://") == Some(request.connection_info().host());
+    cookie.secure(home.is_some_and(is_home) || request.connection_info().scheme() == "https").finish()
 }
 
 fn seal(key: &SecretString, terms: &str) -> Hmac<Sha256> {

@@ -1,10 +1,11 @@
 //! Reads whole topics, outside the group.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, ops::Range, sync::Arc, time::Duration};
 
 use application::ports::{Budget, Mention, Received, Replay, Request, Scan, Scanning, SourceError};
 use async_trait::async_trait;
 use domain::Response;
+use jiff::Timestamp;
 use rdkafka::{
     ClientConfig, Message, Offset, TopicPartitionList,
     consumer::{Consumer, StreamConsumer},
@@ -23,6 +24,11 @@ pub struct Replayer {
     topics: Topics,
 }
 
+struct Held {
+    partition: i32,
+    offsets: Range<i64>,
+}
+
 struct Scanner<T> {
     client: StreamConsumer<Notices>,
     topic: Arc<str>,
@@ -37,24 +43,47 @@ impl Replayer {
         Ok(Self { config, topics: settings.topics.clone() })
     }
 
-    fn scan<T: Send + 'static>(&self, topic: &str, decode: Decode<T>) -> Scanning<T> {
+    /// Returns a client, and the offsets that each partition holds.
+    fn open(&self, topic: &str) -> Result<(StreamConsumer<Notices>, Vec<Held>), SourceError> {
         let open = || -> KafkaResult<_> {
             let client: StreamConsumer<_> = self.config.create_with_context(Notices::default())?;
             let metadata = client.fetch_metadata(Some(topic), PATIENCE)?;
             if let Some(error) = metadata.topics().iter().find_map(|topic| topic.error()) {
                 return Err(KafkaError::MetadataFetch(error.into()));
             }
+            let held = |partition| {
+                let (low, high) = client.fetch_watermarks(topic, partition, PATIENCE)?;
+                Ok(Held { partition, offsets: low..high })
+            };
             let partitions = metadata.topics().iter().flat_map(|topic| topic.partitions());
-            let (unfinished, mut list) =
-                (BTreeSet::from_iter(partitions.map(|each| each.id())), TopicPartitionList::new());
-            unfinished
-                .iter()
-                .try_for_each(|&partition| list.add_partition_offset(topic, partition, Offset::Beginning))?;
-            client.assign(&list)?;
-            Ok(Scanner { client, topic: topic.into(), decode, unfinished })
+            let partitions = partitions.map(|each| held(each.id())).collect::<KafkaResult<_>>()?;
+            Ok((client, partitions))
         };
-        Ok(Box::new(tokio::task::block_in_place(open).map_err(|error| unread(topic, error))?))
+        tokio::task::block_in_place(open).map_err(|error| unread(topic, error))
     }
+
+    fn scan<T: Send + 'static>(&self, topic: &str, decode: Decode<T>) -> Scanning<T> {
+        let (client, partitions) = self.open(topic)?;
+        let unfinished = partitions.iter().map(|held| held.partition).collect();
+        rewind(&client, topic, &unfinished).map_err(|error| unread(topic, error))?;
+        Ok(Box::new(Scanner { client, topic: topic.into(), decode, unfinished }))
+    }
+}
+
+fn rewind(client: &StreamConsumer<Notices>, topic: &str, partitions: &BTreeSet<i32>) -> KafkaResult<()> {
+    let mut list = TopicPartitionList::new();
+    partitions.iter().try_for_each(|&partition| list.add_partition_offset(topic, partition, Offset::Beginning))?;
+    client.assign(&list)
+}
+
+/// The time of a partition's oldest record, or now if that cannot be learned.
+async fn oldest_record(client: &StreamConsumer<Notices>, topic: &str, partition: i32) -> Timestamp {
+    let read = async {
+        rewind(client, topic, &[partition].into()).ok()?;
+        let message = tokio::time::timeout(PATIENCE, client.recv()).await.ok()?.ok()?;
+        Timestamp::from_millisecond(message.timestamp().to_millis()?).ok()
+    };
+    read.await.unwrap_or_else(Timestamp::now)
 }
 
 #[async_trait]
@@ -73,6 +102,21 @@ impl Replay for Replayer {
 
     async fn outcomes(&self) -> Scanning<Mention> {
         self.scan(&self.topics.outcomes, messages::mention)
+    }
+
+    async fn requests_ever(&self) -> Result<i64, SourceError> {
+        Ok(self.open(&self.topics.requests)?.1.iter().map(|held| held.offsets.end).sum())
+    }
+
+    async fn remembered_since(&self) -> Result<Option<Timestamp>, SourceError> {
+        let mut since = None;
+        for topic in [&self.topics.commands, &self.topics.outcomes] {
+            let (client, partitions) = self.open(topic)?;
+            for held in partitions.iter().filter(|held| held.offsets.start > 0) {
+                since = since.max(Some(oldest_record(&client, topic, held.partition).await));
+            }
+        }
+        Ok(since)
     }
 }
 

@@ -21,7 +21,8 @@ use crate::{
 /// A commit removes about this much of payloads at most, since large ones are slow to delete.
 const MAX_BYTES: i64 = 16 << 20;
 
-/// No transaction ends before it begins, so the walk can stop at the last that is old enough.
+/// No transaction ends before it begins, so the walk can stop at the last that is old enough. A correction or a retry by
+/// an operator restarts the attempts, so `attempt = delivery` means that there was none.
 const CANDIDATES: &str = "
     SELECT sequence, state::text, content_bytes::bigint, coalesce(
         updated_at < $1

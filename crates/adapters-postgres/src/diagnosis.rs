@@ -40,6 +40,11 @@ const DENIED_TABLES: &str = "SELECT relname::text FROM pg_class
 const MAY_CREATE: &str = "SELECT coalesce(
     has_schema_privilege(current_schema(), 'CREATE'), has_database_privilege(current_database(), 'CREATE'))";
 
+/// PostgreSQL leaves such a schema out of the search path, so that its tables seem to be missing.
+const HIDDEN_SCHEMAS: &str = "SELECT nspname::text FROM pg_namespace
+    WHERE current_setting('search_path') IN (nspname, '\"' || replace(nspname, '\"', '\"\"') || '\"')
+    AND NOT has_schema_privilege(oid, 'USAGE')";
+
 impl Postgres {
     pub async fn diagnose(&self) -> Vec<Finding> {
         let may_migrate = self.may_migrate;
@@ -65,6 +70,9 @@ impl Postgres {
 }
 
 fn tables(connection: &mut PgConnection, may_migrate: bool) -> Result<Finding> {
+    if let Some(name) = sql::<Text>(HIDDEN_SCHEMAS).load::<String>(connection)?.pop() {
+        return Ok(Fault.that(format!("access is denied. Grant USAGE on the schema {name}")));
+    }
     if let Some(name) = pending(connection)? {
         return Ok(match (may_migrate, sql::<Bool>(MAY_CREATE).get_result(connection)?) {
             (true, true) => Fine.that(format!("migration {name} is pending, and `serve` will apply it")),

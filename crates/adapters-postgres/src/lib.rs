@@ -8,6 +8,7 @@ mod archive;
 mod backend;
 mod diagnosis;
 mod error;
+mod high_water;
 mod migrate;
 mod pool;
 mod queries;
@@ -19,12 +20,14 @@ mod timeline;
 use std::sync::Arc;
 
 pub use address::{Address, AddressError};
+use high_water::HighWater;
 use pool::{Pool, Purpose};
 
 /// Implements both sides of storage. It connects only when it is used.
 pub struct Postgres {
     address: Arc<Address>,
     may_migrate: bool,
+    high_water: Arc<HighWater>,
     // Apart, so that slow searches can neither hold up the workers nor fail the readiness probe.
     writers: Arc<Pool>,
     readers: Arc<Pool>,
@@ -41,6 +44,7 @@ impl Postgres {
             probe: Pool::new(address.clone(), Purpose::Read, 1),
             address,
             may_migrate,
+            high_water: Arc::default(),
         }
     }
 }

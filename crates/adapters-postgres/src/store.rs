@@ -21,6 +21,7 @@ use jiff::Timestamp;
 use crate::{
     Postgres,
     error::Result,
+    high_water::HighWater,
     migrate::{check_applied, pending},
     pool::Open,
     tables::{
@@ -46,13 +47,16 @@ impl Store for Postgres {
     }
 
     async fn agenda(&self) -> Stored<Agenda> {
-        self.writers.run(|connection| Ok(ledger::read(connection)?.agenda)).await
+        let read = self.writers.run(|connection| Ok(ledger::read(connection)?.agenda));
+        self.high_water.guard(read, |agenda| agenda).await
     }
 
     async fn lock(&self) -> Stored<Box<dyn Session>> {
-        let lock = |mut open: Open| Ok(Locked { ledger: ledger::lock(open.connection())?, open: Some(open) });
+        let high_water = self.high_water.clone();
+        let lock =
+            |mut open: Open| Ok(Locked { ledger: ledger::lock(open.connection())?, open: Some(open), high_water });
         let asked = Instant::now();
-        let locked = self.writers.begin(lock).await;
+        let locked = self.high_water.guard(self.writers.begin(lock), Locked::agenda).await;
         if locked.is_err() && asked.elapsed() > LONG_WAIT {
             self.writers.run(ledger::evict_frozen_holder).await?;
         }
@@ -87,6 +91,7 @@ struct Locked {
     /// Away during a call, and gone for good once one has failed, so that nothing can commit after an error.
     open: Option<Open>,
     ledger: Ledger,
+    high_water: Arc<HighWater>,
 }
 
 impl Locked {
@@ -199,7 +204,7 @@ impl Session for Locked {
             let agenda = write(open.connection(), &changes, &before)?;
             open.commit().map(|()| agenda)
         };
-        self.take()?.then(commit).await
+        self.take()?.then(commit).await.inspect(|agenda| self.high_water.raise(agenda))
     }
 }
 

@@ -1,7 +1,9 @@
 //! `sppd-sync check`: the settings, tried against the real servers.
 
+use std::net::ToSocketAddrs;
+
 use adapters_kafka::Diagnosis;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use application::{
     Finding,
     Severity::{Fault, Fine, Warning},
@@ -35,6 +37,7 @@ pub async fn run(settings: Settings) -> Result<()> {
 
 /// What `serve` checks before it needs a server.
 fn local(settings: &Settings) -> Result<Vec<Finding>> {
+    settings.http.listen.to_socket_addrs().context("http.listen: must be HOST:PORT")?;
     settings.auth.tokens()?;
     settings.auth.oidc()?;
     settings.validation.validator()?;

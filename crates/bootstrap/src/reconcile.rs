@@ -1,6 +1,6 @@
 //! `sppd-sync reconcile`: what an operator runs after restoring the database.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use adapters_kafka::{Diagnosis, Replayer};
 use anyhow::{Context, Result, anyhow, ensure};
@@ -23,22 +23,27 @@ pub async fn run(settings: Settings) -> Result<()> {
     let (store, queries) = (postgres.clone(), postgres);
     let operations = Operations { store, queries, validator, rules: settings.rules(), notes: Arc::default() };
     let done = operations.reconcile(&Replayer::new(&kafka)?).await;
-    let Reconciled { advanced, rebuilt, accepted, expired, conflicts } =
+    let Reconciled { advanced, rebuilt, accepted, expired, doubtful, remembered_since } =
         done.context("it was not finished. Start no replica, and run it again")?;
 
     println!("{advanced} transactions were open in the backup, and have been brought up to date.");
     println!("{rebuilt} were missing from the backup, and have been rebuilt.");
-    println!("{accepted} were missing and had not gone out, and have been accepted again.");
-    list("are no longer on their topic, and could not be rebuilt", expired);
-    list("went out before the restore, and clash with what the service has done since", conflicts);
-    println!("The database agrees with the topics. Start the replicas.");
+    println!("{accepted} were missing and left no sign of having gone out, and have been accepted again.");
+    if let Some(since) = remembered_since {
+        println!(
+            "Kafka has removed commands or outcomes from before {since:.0}. If the backup is older than that, \
+             waiting transactions may have ended already: discard those that must not go out again."
+        );
+    }
+    list("requests are no longer on their topic, and could not be rebuilt. Have SPPD send their products", expired);
+    list("products may be stale, because a replica ran on the backup. Have SPPD send them", doubtful);
+    println!("Reconciled, and paused. Start the replicas, look at what waits, and resume.");
     Ok(())
 }
 
-fn list(what: &str, mut requests: Vec<Id>) {
-    if !requests.is_empty() {
-        println!("These requests {what}. Have SPPD send their products again, with new ids:");
-        requests.sort();
-        requests.iter().for_each(|id| println!("  {:?}", id.as_str()));
+fn list(what: &str, ids: BTreeSet<Id>) {
+    if !ids.is_empty() {
+        println!("These {what} again, with new ids:");
+        ids.iter().for_each(|id| println!("  {:?}", id.as_str()));
     }
 }

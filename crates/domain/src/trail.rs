@@ -139,7 +139,7 @@ impl Walk<'_> {
 
     /// Attempts that never reached the broker show only in an outcome.
     fn reach_attempt(&mut self, attempt: u32) {
-        while self.now().attempt != attempt && !self.now().state.is_final() {
+        while attempt > 0 && self.now().attempt != attempt && !self.now().state.is_final() {
             if self.now().attempt > attempt || self.now().state.is_parked() { self.correct(None) } else { self.retry() }
         }
     }
@@ -225,7 +225,8 @@ impl Walk<'_> {
         self.take(&input, &Context { retry, ..*self.context });
     }
 
-    /// A refusal means that the transaction is past this input already.
+    /// A refusal means that the transaction is past this input already. No open state refuses all of `retry` or of
+    /// `correct`, but for a parked one that of `retry`, and that is why the loops end.
     fn take(&mut self, input: &Input, context: &Context) {
         if let Ok(step) = apply(self.now(), input, context) {
             self.rebuilt.transaction = step.transaction;

@@ -76,7 +76,8 @@ pub async fn finish(api: &Api, request: &HttpRequest) -> Result<HttpResponse, Pr
 
     let token = redeem(oidc, &code, &format!("{home}{CALLBACK}"), &derive("verifier", seed)).await?;
     let claims = oidc.verify(&token, &oidc.settings.client_id).await?;
-    if claims["nonce"] != derive("nonce", seed) {
+    let is_for_another = claims["azp"].as_str().is_some_and(|party| party != oidc.settings.client_id);
+    if is_for_another || claims["nonce"] != derive("nonce", seed) {
         return Err(refusal("the token is from another sign-in"));
     }
     let key = oidc.session_key().expect("the settings were checked");
@@ -106,8 +107,10 @@ async fn redeem(oidc: &Oidc, code: &str, redirect_uri: &str, verifier: &str) -> 
         tracing::warn!(cause = provider::root_cause(&error), "the OIDC provider did not redeem a code");
         provider::unavailable()
     })?;
-    id_token
-        .ok_or_else(|| Code::Unauthenticated.because(format!("the provider answered {:?}", error.unwrap_or_default())))
+    id_token.ok_or_else(|| {
+        tracing::warn!(?error, "the OIDC provider refused a code; invalid_client means a wrong client_secret");
+        Code::Unauthenticated.because(format!("the provider answered {:?}", error.unwrap_or_default()))
+    })
 }
 
 fn enabled(api: &Api) -> Result<(&Oidc, &str), Problem> {

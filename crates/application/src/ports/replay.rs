@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use domain::{Id, Response, Sent, Told, TransactionId};
+use jiff::Timestamp;
 
 use super::{Budget, Received, Request, SourceError};
 
@@ -12,6 +13,12 @@ pub trait Replay: Send + Sync {
     async fn commands(&self) -> Scanning<Mention>;
     async fn responses(&self) -> Scanning<Response>;
     async fn outcomes(&self) -> Scanning<Mention>;
+
+    /// How many records the request topic has ever had, removed ones included.
+    async fn requests_ever(&self) -> Result<i64, SourceError>;
+
+    /// If the broker has removed commands or outcomes, the time from which it has them all.
+    async fn remembered_since(&self) -> Result<Option<Timestamp>, SourceError>;
 }
 
 pub type Scanning<T> = Result<Box<dyn Scan<T>>, SourceError>;

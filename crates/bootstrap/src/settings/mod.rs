@@ -131,10 +131,19 @@ pub struct Breaker {
 #[derive(Deserialize)]
 #[serde(remote = "Retention", deny_unknown_fields)]
 struct RetentionPeriods {
-    #[serde(default, with = "humantime_serde")]
+    #[serde(default, deserialize_with = "period")]
     transactions: Option<Duration>,
-    #[serde(default, with = "humantime_serde")]
+    #[serde(default, deserialize_with = "period")]
     audit: Option<Duration>,
+}
+
+/// Someone who meant months would lose all but minutes of history.
+fn period<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
+    let text = String::deserialize(from)?;
+    if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "m") {
+        return Err(serde::de::Error::custom("the unit m is ambiguous; write months or minutes"));
+    }
+    humantime::parse_duration(&text).map(Some).map_err(serde::de::Error::custom)
 }
 
 impl Settings {

@@ -123,6 +123,7 @@ fn a_bad_setting_is_named_with_its_fault() {
         ("kafka.brokers = ''", "kafka.brokers: is not set"),
         ("validation.schema = '/nowhere.json'", "validation.schema: cannot read \"/nowhere.json\""),
         ("retention.audit = '0s'", "retention.audit: must be from 1s"),
+        ("retention.transactions = '6m'", "retention.transactions: the unit m is ambiguous"),
         ("retention.days = 3", "retention.days: no such setting"),
         ("traces.ratio = 50", "traces.ratio: must be from 0 to 1"),
         ("traces.endpoint = 'collector:4318'", "traces.endpoint: must be a URL"),

@@ -42,4 +42,9 @@ fn check_passes_sound_servers_changes_nothing_and_names_each_fault() {
     ];
     assert!(!passed && faults.len() == expected.len(), "{report}");
     assert!(faults.iter().zip(expected).all(|(fault, text)| fault.contains(text)), "{report}");
+
+    assert!(world.finish("migrate", &[("database.schema", "Sync")]).0);
+    let (_, report) =
+        world.finish("check", &[("database.url", &url), ("database.schema", "Sync"), ("http.listen", "nonsense")]);
+    assert!(report.contains("Grant USAGE on the schema Sync") && report.contains("http.listen: must be"), "{report}");
 }

@@ -96,6 +96,25 @@ fn a_bearer_token_counts_only_from_the_provider_and_its_keys_may_change() {
 }
 
 #[test]
+fn a_cookie_for_an_https_address_is_secure_whatever_the_proxy_says() {
+    let world = World::new(&[
+        ("auth.oidc.issuer", "https://127.0.0.1:1"),
+        ("auth.oidc.client_id", "sppd-sync"),
+        ("auth.oidc.client_secret", PASSWORD),
+        ("auth.oidc.public_url", "https://sync.example"),
+    ]);
+    let replica = world.start();
+    let is_secure = |host| {
+        let headers = [("host", host), ("x-requested-with", "test")];
+        replica
+            .call("POST", "/session", &headers, json!({ "token": OPERATOR }).to_string())
+            .header("set-cookie")
+            .contains("Secure")
+    };
+    assert_eq!(["sync.example", "localhost"].map(is_secure), [true, false]);
+}
+
+#[test]
 #[ignore = "needs Node and Chromium: make test-all"]
 fn a_person_signs_in_at_the_provider_and_acts_under_their_name() {
     let ports = free_ports(3);

@@ -23,7 +23,7 @@ fn reconcile(world: &World) -> String {
     let (succeeded, report) = wait_for("the group to empty", || {
         Some(world.finish("reconcile", &[])).filter(|(_, report)| !report.contains("still has consumers"))
     });
-    assert!(succeeded && report.contains("The database agrees with the topics"), "{report}");
+    assert!(succeeded && report.contains("Reconciled, and paused"), "{report}");
     report
 }
 
@@ -155,6 +155,8 @@ fn a_database_that_is_lost_whole_is_rebuilt_from_traffic_that_a_crash_cut_short(
     reconcile(&world);
     let replica = world.start();
     assert_eq!(replica.get("/stats")["total"], 3000);
+    assert_eq!(replica.get("/flow")["pause"]["actor"], "reconcile");
+    replica.post("/flow/resume", WHY);
     let settled = |stats: Reply| {
         ["PENDING_PUBLISH", "MESSAGE_PUBLISHED", "PENDING_RETRY_PUBLISH"]
             .iter()
@@ -166,4 +168,67 @@ fn a_database_that_is_lost_whole_is_rebuilt_from_traffic_that_a_crash_cut_short(
         let newest = replica.find(&format!("r{n}")).unwrap();
         assert_ne!(newest["state"], "DISCARDED", "{}", newest.raw);
     }
+}
+
+/// Backs up an empty database, syncs two products, and returns the replica, which still runs.
+fn sync_past_a_backup(world: &mut World) -> Replica {
+    back_up(world);
+    let replica = world.start();
+    world.parties.power_street(|_| Some(Answer::Success));
+    for (id, product) in [("x-old", "x"), ("y-old", "y")] {
+        world.parties.request(id, product);
+        world.parties.outcome(id, 1);
+    }
+    replica.await_quiet();
+    replica
+}
+
+#[test]
+#[ignore = "needs Apache Kafka: make test-all"]
+fn a_replica_that_outlives_a_restore_sends_nothing_until_it_is_reconciled() {
+    let mut world = World::on(Broker::apache_kafka(), &[], PARTITIONS, &[]);
+    assert!(world.finish("migrate", &[]).0);
+    let mut replica = sync_past_a_backup(&mut world);
+    restore(&mut world);
+    world.parties.request("y-new", "y");
+    replica.process.await_output("run `sppd-sync reconcile`");
+    wait_until("it to be unready", || replica.call("GET", "/health/ready", &[], ()).status == 503);
+    assert!(world.select("SELECT FROM requests").is_empty());
+    replica.stop();
+
+    let report = reconcile(&world);
+    assert!(!report.contains("These") && !report.contains("has removed"), "{report}");
+    let replica = world.start();
+    replica.post("/flow/resume", WHY);
+    assert!(world.parties.command("y-new", 1)["sequence"].as_u64() > Some(2));
+}
+
+#[test]
+#[ignore = "needs Apache Kafka: make test-all"]
+fn the_report_names_every_product_that_a_replica_on_the_backup_may_have_left_stale() {
+    let mut world = World::on(Broker::apache_kafka(), &[], PARTITIONS, &[]);
+    sync_past_a_backup(&mut world).stop();
+    restore(&mut world);
+    let replica = world.start();
+    world.parties.request("y-new", "y");
+    assert_eq!(world.parties.outcome("y-new", 1)["sequence"], 1);
+    replica.stop();
+    world.is_beyond_recovery = true;
+    let report = reconcile(&world);
+    assert!(report.contains("Have SPPD send them again, with new ids:\n  \"x\"\n  \"y\"\n"), "{report}");
+}
+
+#[test]
+#[ignore = "needs Apache Kafka: make test-all"]
+fn topics_that_have_expired_are_reported_and_no_sequence_is_used_again() {
+    let mut world = World::on(Broker::apache_kafka(), &[], PARTITIONS, &[]);
+    sync_past_a_backup(&mut world).stop();
+    ROLES.iter().for_each(|role| world.broker.expire(&world.parties.topic(role), PARTITIONS));
+    restore(&mut world);
+    world.is_beyond_recovery = true;
+    assert!(reconcile(&world).contains("Kafka has removed commands or outcomes from before"));
+    let replica = world.start();
+    replica.post("/flow/resume", WHY);
+    world.parties.request("y-new", "y");
+    assert_eq!(world.parties.command("y-new", 1)["sequence"], 3);
 }

@@ -5,9 +5,10 @@
 
 mod survey;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use domain::{Id, Rebuilt, Trail, TransactionId};
+use domain::{Id, Reason, Rebuilt, Signature, Trail, TransactionId};
+use jiff::Timestamp;
 
 use self::survey::Survey;
 use super::accept_requests::{Checked, accept_requests, start, start_as};
@@ -18,6 +19,8 @@ use crate::{
 };
 
 const CHUNK: Budget = Budget { count: MAX_ITEMS, bytes: MAX_BYTES };
+
+const WHY_PAUSED: &str = "The database was restored. Read the report of the reconciliation, and then resume.";
 
 type Reconciling<T> = Result<T, ReconcileError>;
 
@@ -30,7 +33,7 @@ pub enum ReconcileError {
 }
 
 /// Counts of transactions.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Reconciled {
     /// Open in the backup, and moved on since.
     pub advanced: usize,
@@ -39,33 +42,44 @@ pub struct Reconciled {
     /// Missing from the backup, with no command or outcome yet.
     pub accepted: usize,
     /// Requests that had a command or an outcome, and are no longer on their topic.
-    pub expired: Vec<Id>,
-    /// Requests that two histories disagree on, because the service ran on the backup before this did.
-    pub conflicts: Vec<Id>,
+    pub expired: BTreeSet<Id>,
+    /// Products that may be stale, because the service ran on the backup before this did.
+    pub doubtful: BTreeSet<Id>,
+    /// What happened between the backup and this time has left no trail.
+    pub remembered_since: Option<Timestamp>,
 }
 
 impl Operations {
-    /// No replica may be running.
+    /// No replica may be running. It leaves the commands paused, since a pause after the backup has left no trace.
     pub async fn reconcile(&self, topics: &dyn Replay) -> Reconciling<Reconciled> {
         let mut survey = Survey::take(self, topics).await?;
+        let (doubtful, remembered_since) = (survey.doubtful_products(), topics.remembered_since().await?);
 
-        // Each request may have taken a sequence that reached no topic.
+        // Each request may have taken a sequence that is on no topic.
+        let requests_ever = topics.requests_ever().await?;
         let mut draft = self.begin().await?;
         let last = &mut draft.changes.totals.last_sequence;
-        *last = survey.highest_sequence.max(*last + survey.request_records);
+        *last = survey.highest_sequence.max(*last) + requests_ever;
+        let (now, reason) = (draft.now(), Reason::new(WHY_PAUSED.into()).expect("ours is a valid reason"));
+        draft.changes.flow.pause(&Signature { operator: Trail::ACTOR.into(), reason, repair: None }, now);
         draft.changes.quarantined.append(&mut survey.unusable_responses);
         self.commit(draft).await?;
 
-        let mut done = Reconciled { advanced: self.advance_stored(&survey).await?, ..Reconciled::default() };
-        done.rebuilt = self.rebuild_lost(&mut survey, topics).await?;
-        done.accepted = self.accept_the_rest(topics, &survey.conflicts).await?;
-        (done.expired, done.conflicts) = (survey.lost.into_keys().collect(), survey.conflicts.into_iter().collect());
+        let advanced = self.advance_stored(&survey).await?;
+        let rebuilt = self.rebuild_lost(&mut survey, topics).await?;
+        let accepted = self.accept_the_rest(topics, &survey.conflicts).await?;
 
-        let Reconciled { advanced, rebuilt, accepted, .. } = done;
         let detail = Some(format!("{advanced} advanced, {rebuilt} rebuilt and {accepted} accepted"));
         let entry = AuditEntry { detail, ..AuditEntry::new(Trail::ACTOR, ActionKind::Reconcile, None, None) };
         self.store.audit(entry).await?;
-        Ok(done)
+        Ok(Reconciled {
+            advanced,
+            rebuilt,
+            accepted,
+            expired: survey.lost.into_keys().collect(),
+            doubtful,
+            remembered_since,
+        })
     }
 
     async fn advance_stored(&self, survey: &Survey) -> Reconciling<usize> {
@@ -119,11 +133,11 @@ impl Operations {
         Ok(rebuilt)
     }
 
-    async fn accept_the_rest(&self, topics: &dyn Replay, conflicts: &HashSet<Id>) -> Reconciling<usize> {
+    async fn accept_the_rest(&self, topics: &dyn Replay, conflicts: &HashMap<Id, Id>) -> Reconciling<usize> {
         let (mut scan, mut accepted) = (topics.requests().await?, 0);
         while let Some(chunk) = scan.next(CHUNK).await? {
             let check = |Received { record, message }: Received<crate::ports::Request>| {
-                let message = message.and_then(|request| match conflicts.contains(&request.request_id) {
+                let message = message.and_then(|request| match conflicts.contains_key(&request.request_id) {
                     true => Err(Unusable::new(ReasonCode::RequestIdReused, IN_CONFLICT)),
                     false => Ok(Checked::new(request, &self.validator)),
                 });

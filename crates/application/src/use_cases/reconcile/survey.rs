@@ -1,6 +1,6 @@
 //! What the topics say of the transactions that the database does not know to have ended.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use domain::{Id, Sequence, Trail, TransactionId};
 
@@ -15,14 +15,13 @@ pub struct Survey {
     pub trails: BTreeMap<Sequence, Found>,
     /// The requests of the trails that the database lacks.
     pub lost: HashMap<Id, Sequence>,
-    /// Requests whose sequence or id the database has given to another transaction.
-    pub conflicts: HashSet<Id>,
+    /// Requests whose sequence or id the database has given to another transaction, with their products.
+    pub conflicts: HashMap<Id, Id>,
     /// For each product, the last of its trails that had the turn.
     pub last_turns: HashMap<Id, Sequence>,
     /// For each product and partition, the offset of the last lost request that had the turn.
     pub last_offsets: HashMap<(Id, i32), i64>,
     pub highest_sequence: Sequence,
-    pub request_records: i64,
     pub unusable_responses: Vec<(Record, Unusable)>,
 }
 
@@ -48,6 +47,12 @@ impl Survey {
         self.last_turns.get(product).is_some_and(|&last| sequence < last)
     }
 
+    /// A conflict shows that sequences were used twice, so that they no longer say which version of a product is newer.
+    pub fn doubtful_products(&self) -> BTreeSet<Id> {
+        let lost = self.lost.values().map(|sequence| &self.trails[sequence].product_id);
+        self.conflicts.values().chain(lost.filter(|_| !self.conflicts.is_empty())).cloned().collect()
+    }
+
     pub fn trail_of(&self, id: TransactionId) -> Option<&Trail> {
         self.trails.get(&id.sequence()).filter(|found| found.id == id).map(|found| &found.trail)
     }
@@ -71,7 +76,7 @@ impl Survey {
                     Some(true) => {}
                     None if !is_taken && *self.lost.entry(request_id.clone()).or_insert(sequence) == sequence => {}
                     _ => {
-                        self.conflicts.insert(request_id);
+                        self.conflicts.insert(request_id, product_id);
                         continue;
                     }
                 }
@@ -105,7 +110,6 @@ impl Survey {
     async fn read_requests(&mut self, topics: &dyn Replay) -> Reconciling<()> {
         let (mut scan, mut seen) = (topics.requests().await?, HashSet::new());
         while let Some(chunk) = scan.next(CHUNK).await? {
-            self.request_records += chunk.len() as i64;
             for Received { record, message } in chunk {
                 // A repeat says nothing about the order.
                 if let Ok(request) = message

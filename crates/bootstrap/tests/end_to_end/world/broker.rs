@@ -94,6 +94,16 @@ impl Broker {
         wait_until("the topic's leaders", || (0..partitions).all(leads));
     }
 
+    /// Removes every record, as retention would.
+    pub fn expire(&self, topic: &str, partitions: i32) {
+        let admin: AdminClient<_> = client(&self.address()).create().unwrap();
+        let mut ends = rdkafka::TopicPartitionList::new();
+        ends.add_partition_range(topic, 0, partitions - 1);
+        ends.set_all_offsets(rdkafka::Offset::End).unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        runtime.block_on(admin.delete_records(&ends, &AdminOptions::new())).unwrap();
+    }
+
     pub fn refuse_writes(&self, topic: &str, refuse: bool) {
         if let Self::Embedded(broker) = self {
             use RDKafkaRespErr::{

@@ -78,7 +78,7 @@ pub fn check(world: &World) {
     check_records(&outcomes, "outcome");
     if !world.select("SELECT FROM pg_tables WHERE schemaname = 'public' AND tablename = 'ledger'").is_empty() {
         check_tables(&world.postgres);
-        if commands.len() + outcomes.len() > 0 {
+        if commands.len() + outcomes.len() > 0 && !world.is_beyond_recovery {
             // With no times, no command is excused as a straggler.
             let record = |Seen { partition, key, raw, .. }| Record { partition, key, value: raw, ..Record::default() };
             let [commands, outcomes] = [commands, outcomes].map(|seen| seen.into_iter().map(record).collect());

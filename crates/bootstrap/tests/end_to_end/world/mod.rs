@@ -97,6 +97,8 @@ pub struct World {
     settings: BTreeMap<String, String>,
     /// Log lines of level ERROR fail the test, unless they hold this.
     pub expected_error: Option<&'static str>,
+    /// For a test that loses data on purpose, so that the tables cannot agree with the topics.
+    pub is_beyond_recovery: bool,
 }
 
 impl World {
@@ -134,7 +136,7 @@ impl World {
         let given = usual.iter().chain(settings).map(|&(name, value)| (name.to_owned(), value.to_owned()));
         let settings = topics.into_iter().chain(quick).chain(given).collect();
         let (parties, folder) = (Parties::new(&brokers, &name), TempDir::new().unwrap());
-        Self { parties, broker, postgres, folder, settings, expected_error: None }
+        Self { parties, broker, postgres, folder, settings, expected_error: None, is_beyond_recovery: false }
     }
 
     /// Runs the binary with the world's settings in its environment.
