@@ -172,12 +172,12 @@ fn every_described_route_answers_as_described_and_needs_a_token() {
         for headers in [&[][..], &[("authorization", operator.as_str()), ("if-match", "*")]] {
             replica.await_transaction("parked", |now| !now["error"].is_null());
             let reply = replica.call(&method.to_uppercase(), &path, headers, body);
-            let mut schema = operation["responses"][reply.status.to_string()]["content"][reply.header("content-type")]
-                ["schema"]
-                .clone();
+            let media_type = reply.header("content-type").split(';').next().unwrap();
+            let mut schema = operation["responses"][reply.status.to_string()]["content"][media_type]["schema"].clone();
             assert!(schema.is_object(), "{path} does not describe {reply:?}");
             schema["components"] = document["components"].clone();
-            jsonschema::validate(&schema, &reply).unwrap_or_else(|error| panic!("{path}: {error}"));
+            let body = if media_type == "text/plain" { &json!(reply.raw) } else { &*reply };
+            jsonschema::validate(&schema, body).unwrap_or_else(|error| panic!("{path}: {error}"));
             statuses.push(reply.status);
         }
         assert_eq!(statuses, [if path.starts_with("/api/v1") { 401 } else { 200 }, success], "{path}");
