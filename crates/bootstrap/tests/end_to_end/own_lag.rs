@@ -9,9 +9,16 @@ use crate::world::{Answer::*, *};
 const TIMEOUT: [(&str, &str); 2] = [("retry.response_timeout", "8s"), ("retry.max_attempts", "1")];
 const COUNT: usize = 300;
 
+/// The pause makes them go out together, even if a rebalance holds some requests up for longer than the timeout.
+fn send_together(world: &World, replica: &Replica) {
+    replica.post("/flow/pause", WHY);
+    world.parties.request_each(0..=COUNT);
+    replica.await_stat("/total", COUNT + 1);
+    replica.post("/flow/resume", WHY);
+}
+
 /// Answers all but the last command while `away` keeps the service from reading, and lets every deadline pass.
 fn answer_in_time<T>(world: &mut World, away: impl FnOnce(&mut World) -> T) -> T {
-    world.parties.request_each(0..=COUNT);
     let deadlines =
         "SELECT min(timer), max(timer) FROM open_transactions WHERE state = 'MESSAGE_PUBLISHED' HAVING count(*) > 300";
     let deadlines = wait_for("every command to be out", || world.select(deadlines).pop());
@@ -39,6 +46,7 @@ fn assert_only_the_unanswered_one_timed_out(world: &World, replica: &Replica) {
 fn no_timeout_follows_from_every_replica_being_down() {
     let mut world = World::new(&TIMEOUT);
     let replicas: [_; 2] = world.start_many();
+    send_together(&world, &replicas[0]);
     answer_in_time(&mut world, |_| drop(replicas));
     let [replica, _other] = world.start_many();
     assert_only_the_unanswered_one_timed_out(&world, &replica);
@@ -48,6 +56,7 @@ fn no_timeout_follows_from_every_replica_being_down() {
 fn no_timeout_follows_from_a_database_outage() {
     let mut world = World::new(&TIMEOUT);
     let [replica, _other] = world.start_many();
+    send_together(&world, &replica);
     answer_in_time(&mut world, |world| world.postgres.halt());
     world.postgres.resume().unwrap();
     wait_until("readiness", || replica.is_ready());
@@ -59,6 +68,7 @@ fn one_replica_takes_no_timeout_while_another_has_not_read_its_partitions() {
     let stays = [("kafka.properties.session.timeout.ms", "30000"), ("kafka.properties.max.poll.interval.ms", "60000")];
     let mut world = World::new(&[&TIMEOUT[..], &stays].concat());
     let [replica, frozen] = world.start_many();
+    send_together(&world, &replica);
     answer_in_time(&mut world, |_| frozen.process.signal(Signal::STOP));
     replica.await_flow(|flow| flow["timeoutsHeldSince"].is_string());
     frozen.process.signal(Signal::CONT);
