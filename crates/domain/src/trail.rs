@@ -18,8 +18,8 @@ pub struct Trail {
     /// By delivery.
     pub commands: BTreeMap<u32, Sent>,
     pub responses: Vec<Arc<Response>>,
-    /// The one with the highest number.
-    pub outcome: Option<Told>,
+    /// By number.
+    pub outcomes: BTreeMap<u32, Told>,
 }
 
 /// What a command said.
@@ -48,8 +48,8 @@ pub struct Told {
 pub struct Rebuilt {
     pub transaction: Transaction,
     pub history: Vec<Entry>,
-    /// Only one that SPPD has not heard.
-    pub outcome: Option<Outcome>,
+    /// Only those that SPPD has not heard.
+    pub outcomes: Vec<Outcome>,
     pub revisions: Vec<(u32, Json)>,
 }
 
@@ -60,29 +60,33 @@ impl Trail {
     /// If so, every earlier transaction of the product had ended.
     pub fn had_turn(&self) -> bool {
         let needs_turn = |told: &Told| !matches!(told.state, State::FatalError | State::Discarded);
-        !self.commands.is_empty() || self.outcome.as_ref().is_some_and(needs_turn)
+        !self.commands.is_empty() || self.outcomes.values().any(needs_turn)
+    }
+
+    /// The number of the last outcome that reached its topic, or 0.
+    pub fn last_heard(&self) -> u32 {
+        self.outcomes.last_key_value().map_or(0, |(&number, _)| number)
     }
 
     pub fn rejection(&self) -> Option<Arc<Failure>> {
-        self.outcome.as_ref().filter(|told| told.state == State::FatalError)?.error.clone()
+        self.outcomes.values().find(|told| told.state == State::FatalError)?.error.clone()
     }
 
     /// `is_overtaken` says that a later transaction of the product had the turn, so that this one must end.
     pub fn rebuild(&self, transaction: Transaction, is_overtaken: bool, context: &Context) -> Rebuilt {
-        let rebuilt = Rebuilt { transaction, history: Vec::new(), outcome: None, revisions: Vec::new() };
+        let rebuilt = Rebuilt { transaction, history: Vec::new(), outcomes: Vec::new(), revisions: Vec::new() };
         let mut walk = Walk { rebuilt, trail: self, context };
         // No replica runs, and so no send is under way.
         if walk.rebuilt.transaction.lease.take().is_some() {
             walk.rebuilt.transaction.may_have_been_applied = true;
         }
         self.commands.iter().for_each(|(&delivery, sent)| walk.send(delivery, sent));
-        self.outcome.iter().for_each(|told| walk.reach(told));
-        walk.rebuilt.outcome = None;
-
+        self.outcomes.values().for_each(|told| walk.reach(told));
         walk.hear_responses();
         if is_overtaken {
             walk.discard(OVERTAKEN, None);
         }
+        walk.rebuilt.outcomes.retain(|outcome| outcome.number > self.last_heard());
         if let Some(first) = walk.rebuilt.history.iter_mut().find(|entry| entry.detail.reason.is_none()) {
             first.detail.reason = Some(REBUILT.into());
         }
@@ -96,10 +100,13 @@ struct Walk<'a> {
     context: &'a Context,
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
     fn send(&mut self, delivery: u32, sent: &Sent) {
         // A correction restarts the attempts, so this is the delivery that the latest one followed.
         let corrected_after = delivery.saturating_sub(sent.attempt);
+        while let Some(parking) = self.next_parking_by(corrected_after) {
+            self.reach(parking);
+        }
         while self.now().delivery < delivery && !self.now().state.is_final() {
             let revisions_left = sent.revision.saturating_sub(self.now().revision);
             let corrections_left = corrected_after.checked_sub(self.now().delivery);
@@ -114,11 +121,26 @@ impl Walk<'_> {
         }
     }
 
+    /// An outcome names no delivery, but its attempts count from the correction before it.
+    fn next_parking_by(&self, delivery: u32) -> Option<&'a Told> {
+        let now = self.now();
+        let corrected_after = if self.has_told_of_parking() { now.delivery } else { now.delivery - now.attempt };
+        let next = self.trail.outcomes.get(&(now.outcomes + 1));
+        next.filter(|told| told.state.is_parked() && corrected_after + told.attempt <= delivery)
+    }
+
+    fn has_told_of_parking(&self) -> bool {
+        self.now().state.is_parked() && !self.now().owes_outcome
+    }
+
     fn reach(&mut self, told: &Told) {
         while self.now().revision < told.revision && told.payload.is_some() && !self.now().state.is_final() {
             self.correct(told.payload.as_ref());
         }
         let is_news = told.number > self.now().outcomes;
+        if is_news && told.state.is_parked() && self.has_told_of_parking() {
+            self.correct(None);
+        }
         if is_news {
             self.reach_attempt(told.attempt);
         }
@@ -231,7 +253,7 @@ impl Walk<'_> {
         if let Ok(step) = apply(self.now(), input, context) {
             self.rebuilt.transaction = step.transaction;
             self.rebuilt.history.extend(step.history);
-            self.rebuilt.outcome = step.outcome.or(self.rebuilt.outcome.take());
+            self.rebuilt.outcomes.extend(step.outcome);
         }
     }
 

@@ -49,8 +49,10 @@ async fn find_outdated(draft: &mut Draft) -> Stored<Vec<(Transaction, Transactio
 
 /// SPPD is not told of a parking that no operator will see.
 fn withhold_parkings(draft: &mut Draft, outdated: &[(Transaction, TransactionId)]) {
-    let outdated: HashSet<_> = outdated.iter().map(|(older, _)| older.id()).collect();
-    let parkings: Vec<_> = draft.outcomes.extract_if(.., |outcome| outdated.contains(&outcome.origin.id)).collect();
+    let parked = outdated.iter().filter(|(older, _)| older.state.is_parked());
+    let current: HashSet<_> = parked.map(|(older, _)| (older.id(), older.outcomes)).collect();
+    let parkings: Vec<_> =
+        draft.outcomes.extract_if(.., |outcome| current.contains(&(outcome.origin.id, outcome.number))).collect();
     for parking in parkings {
         draft.find(parking.origin.id).expect("this commit parked it").withhold_outcome();
     }

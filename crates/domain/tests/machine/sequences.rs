@@ -82,8 +82,8 @@ fn trail(moments: &[Run]) -> Trail {
         error,
         payload: payload(revision),
     };
-    let outcome = moments.last().unwrap().outcomes.last().cloned().map(told);
-    Trail { commands: sending.map(sent).collect(), responses: Vec::new(), outcome }
+    let outcomes = moments.last().unwrap().outcomes.iter().map(|outcome| (outcome.number, told(outcome.clone())));
+    Trail { commands: sending.map(sent).collect(), responses: Vec::new(), outcomes: outcomes.collect() }
 }
 
 fn config() -> ProptestConfig {
@@ -137,15 +137,20 @@ proptest! {
     ) {
         let mut moments = vec![Run::start(None)];
         let run = play(happenings, |_, after| moments.push(after.clone()));
-        let (trail, copy) = (trail(&moments), &backup.get(&moments).transaction);
-        let Rebuilt { transaction, history, outcome, revisions } = trail.rebuild(copy.clone(), false, &run.context);
+        let (trail, Run { transaction: copy, history: kept, .. }) = (trail(&moments), backup.get(&moments));
+        let Rebuilt { transaction, history, outcomes, revisions } = trail.rebuild(copy.clone(), false, &run.context);
 
         let mut state = copy.state;
         for entry in &history {
             prop_assert_eq!(entry.from, Some(std::mem::replace(&mut state, entry.row.to)));
         }
         prop_assert_eq!(state, transaction.state);
-        prop_assert!(outcome.is_none() && transaction.outcomes >= run.transaction.outcomes);
+        prop_assert!(outcomes.is_empty() && transaction.outcomes == run.transaction.outcomes);
+        let endings = kept.iter().chain(&history).filter(|entry| entry.row.to.is_final() || entry.row.to.is_parked());
+        prop_assert_eq!(
+            Vec::from_iter(endings.map(|entry| (entry.row.to, entry.attempt, entry.revision))),
+            Vec::from_iter(run.outcomes.iter().map(|outcome| (outcome.state, outcome.attempt, outcome.revision)))
+        );
         prop_assert_eq!(revisions.len() as u32, transaction.revision - copy.revision);
         if let Some((&delivery, sent)) = trail.commands.last_key_value() {
             prop_assert!(transaction.last_sent >= delivery && transaction.revision >= sent.revision);
@@ -156,6 +161,22 @@ proptest! {
             prop_assert_eq!(standing(&transaction), standing(&run.transaction));
         }
         prop_assert_eq!(trail.rebuild(transaction, false, &run.context).history, []);
+    }
+
+    #[test]
+    fn a_rebuild_tells_sppd_each_outcome_that_never_reached_its_topic(
+        happenings in prop::collection::vec(happening(), 0..120),
+        heard in 0..4u32,
+    ) {
+        let mut moments = vec![Run::start(None)];
+        let run = play(happenings, |_, after| moments.push(after.clone()));
+        let mut trail = trail(&moments);
+        trail.outcomes.retain(|&number, _| number <= heard);
+        let Rebuilt { transaction, outcomes, .. } = trail.rebuild(moments[0].transaction.clone(), true, &run.context);
+
+        prop_assert!(transaction.state.is_final());
+        let numbers = trail.outcomes.into_keys().chain(outcomes.iter().map(|outcome| outcome.number));
+        prop_assert_eq!(Vec::from_iter(numbers), Vec::from_iter(1..=transaction.outcomes));
     }
 
     #[test]

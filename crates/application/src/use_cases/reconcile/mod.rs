@@ -168,20 +168,20 @@ fn rebuild(draft: &mut Draft, id: TransactionId, trail: Option<&Trail>, is_overt
     let (context, sequence, none) = (draft.context(), id.sequence(), Trail::default());
     let trail = trail.unwrap_or(&none);
     let tracked = draft.tracked.get_mut(&sequence).expect("it was loaded or started");
-    let Rebuilt { transaction, history, outcome, revisions } =
+    let Rebuilt { transaction, history, outcomes, revisions } =
         trail.rebuild(tracked.transaction.clone(), is_overtaken, &context);
     let has_moved = !history.is_empty();
     tracked.transaction = transaction;
     tracked.history.extend(history);
 
-    let heard = trail.outcome.as_ref().map_or(0, |told| told.number);
+    let heard = trail.last_heard();
     if let Some(stored) = &tracked.stored {
         let key = |number| OutcomeKey { sequence, number, may_be_followed: true };
         draft.changes.sent_outcomes.extend((1..=heard.min(stored.outcomes)).map(key));
     }
     // That of a rejection has just been made.
     draft.outcomes.pop_if(|last| last.origin.id == id && last.number <= heard);
-    draft.outcomes.extend(outcome);
+    draft.outcomes.extend(outcomes);
     let revision = |(revision, payload)| NewRevision { sequence, revision, payload };
     draft.changes.revisions.extend(revisions.into_iter().map(revision));
     has_moved

@@ -129,7 +129,6 @@ impl Survey {
 fn note(trail: &mut Trail, said: Said) {
     match said {
         Said::Command { delivery, sent } => drop(trail.commands.insert(delivery, sent)),
-        Said::Outcome(told) if trail.outcome.as_ref().is_some_and(|kept| kept.number > told.number) => {}
-        Said::Outcome(told) => trail.outcome = Some(told),
+        Said::Outcome(told) => drop(trail.outcomes.insert(told.number, told)),
     }
 }
