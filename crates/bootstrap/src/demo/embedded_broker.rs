@@ -1,11 +1,16 @@
 //! librdkafka's own broker, on a loopback port. It keeps the last 5 MiB of each partition, in memory.
 
+use std::ffi::c_int;
+
 use anyhow::Result;
 use rdkafka::{
     ClientConfig, bindings,
     mocking::MockCluster,
     producer::{BaseProducer, DefaultProducerContext, Producer},
+    types::{RDKafkaApiKey, RDKafkaRespErr},
 };
+
+const METADATA_DELAY_MS: c_int = 50;
 
 pub struct EmbeddedBroker {
     /// The broker lives inside a client.
@@ -20,11 +25,17 @@ impl EmbeddedBroker {
     #[allow(unsafe_code)]
     pub fn start() -> Result<Self> {
         let host: BaseProducer = ClientConfig::new().set("test.mock.num.brokers", "1").create()?;
-        // The default of 3 s is for clients that start apart. A replica's two consumers join together.
         // SAFETY: the client was made with a mock cluster, and owns it for as long as it lives.
         unsafe {
             let cluster = bindings::rd_kafka_handle_mock_cluster(host.client().native_ptr());
+            // The default of 3 s is for clients that start apart. A replica's two consumers join together.
             bindings::rd_kafka_mock_group_initial_rebalance_delay_ms(cluster, 300);
+            // Unlike Kafka, it refuses a member that syncs after the group's leader, and rebalances again. The leader
+            // first asks for metadata, so a slow answer lets the others go ahead. Each delay is used once.
+            let (api, error) = (RDKafkaApiKey::Metadata as i16, RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR as c_int);
+            for _ in 0..1000 {
+                bindings::rd_kafka_mock_broker_push_request_error_rtts(cluster, 1, api, 1, error, METADATA_DELAY_MS);
+            }
         }
         Ok(Self { host })
     }
