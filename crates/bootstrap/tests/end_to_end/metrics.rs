@@ -33,19 +33,25 @@ fn counters_add_up_over_replicas_and_each_shows_the_same_gauges() {
     world.parties.write_to("requests", 0, r#"{"requestId": "unkeyed", "productId": "u", "payload": {}}"#);
     world.parties.write_to("responses", 0, "not JSON");
 
+    let sum = |series| replicas.iter().filter_map(|each| metric(each, series)).sum::<f64>();
+    // These count a record again when a rebalance brings it back.
+    for series in [
+        r#"refusals_total{event="EV_RESPONSE_RECEIVED"}"#,
+        r#"unusable_records_total{topic="responses"}"#,
+        "unkeyed_requests_total",
+    ] {
+        wait_until(series, || sum(series) >= 1.0);
+    }
+    let reads = replicas.iter().map(|each| each.assignments(&world.parties.topic("requests")).len()).sum::<usize>();
+    assert!(sum("unkeyed_requests_total") <= reads as f64, "a keyed request was counted");
     for (series, expected) in [
         (r#"transitions_total{event="EV_PUBLISH_REQUESTED",from="",to="NEW"}"#, 9),
         (r#"transitions_total{event="",from="PENDING_PUBLISH",to="MESSAGE_PUBLISHED"}"#, 9),
         (r#"time_in_state_seconds_count{state="MAX_RETRIES_REACHED"}"#, 1),
         (r#"refusals_total{event="EV_MANUAL_DISCARD"}"#, 1),
-        (r#"refusals_total{event="EV_RESPONSE_RECEIVED"}"#, 1),
         (r#"unusable_records_total{topic="requests"}"#, 0),
-        (r#"unusable_records_total{topic="responses"}"#, 1),
-        ("unkeyed_requests_total", 1),
     ] {
-        wait_until(series, || {
-            replicas.iter().filter_map(|each| metric(each, series)).sum::<f64>() == f64::from(expected)
-        });
+        wait_until(series, || sum(series) == f64::from(expected));
     }
     for (series, expected) in [
         (r#"transactions{state="MAX_RETRIES_REACHED"}"#, 7),

@@ -14,13 +14,18 @@ fn f11_one_request_makes_one_transaction_wherever_and_whenever_it_arrives() {
     world.parties.write_to("requests", 3, request);
     replica.await_state("r", "COMPLETED_SUCCESS");
     world.parties.write_to("requests", 1, request.replace(',', ",\n  "));
-    replica.await_stat("/duplicates", 2);
+    world.parties.await_read("requests");
+    let before = replica.duplicates();
+    assert!(before >= 2, "{before} duplicates");
 
     replica.stop();
     other.stop();
     world.parties.rewind();
     let replica = world.start();
-    replica.await_stat("/duplicates", 5);
+    world.parties.await_read("requests");
+    // Each assignment may read the three records again.
+    let (added, reads) = (replica.duplicates() - before, replica.assignments(&world.parties.topic("requests")).len());
+    assert!((3..=3 * reads).contains(&added), "{added} duplicates in {reads} assignments");
     assert_eq!((replica.rows("r").as_str(), &replica.get("/stats")["total"]), ("1 2 4 6 8", &json!(1)));
     assert_eq!(world.parties.commands().len(), 1);
 }

@@ -74,10 +74,12 @@ fn finished_transactions_go_while_work_goes_on_and_their_ids_stay_known() {
     wait_until("the removal", || stored(&replica) == ["behind", "r0", "r1", "r2", "r3"]);
     assert_eq!((replica.get("/stats")["total"].as_u64(), replica.get("/batches/b").status), (Some(5), 404));
 
-    let duplicates = replica.get("/stats")["duplicates"].as_u64().unwrap() as usize;
+    let duplicates = replica.duplicates();
     (0..1500).for_each(send);
     world.parties.request("v7", "q7");
-    replica.await_stat("/duplicates", duplicates + 1500);
+    world.parties.await_read("requests");
+    assert!(replica.duplicates() >= duplicates + 1500);
+    assert_eq!(world.select("SELECT last_sequence FROM ledger")[0]["last_sequence"], 1505, "none started again");
     let reused = wait_for("the reused id", || replica.list("/quarantine").pop());
     assert_eq!((text(&reused["reasonCode"]), stored(&replica).len()), ("REQUEST_ID_REUSED", 5));
     assert_eq!(replica.post("/quarantine/1/dismiss", WHY).status, 200);

@@ -42,7 +42,8 @@ fn f2_a_success_and_a_fatal_error_at_once_make_one_chain() {
     }
 
     replica.await_stat("/states/COMPLETED_SUCCESS", 500);
-    let judged = "SELECT FROM ignored_responses UNION ALL SELECT FROM history WHERE \"row\" = '11'";
+    let judged = "SELECT sequence FROM ignored_responses WHERE value LIKE '%FATAL_ERROR%'
+                  UNION SELECT sequence FROM history WHERE \"row\" = '11'";
     wait_until("each error to be judged", || world.select(judged).len() == 500);
     for stored in world.select("SELECT request_id, outcomes FROM transactions JOIN requests USING (sequence)") {
         let last = world.parties.outcome(text(&stored["request_id"]), stored["outcomes"].as_u64().unwrap() as usize);
@@ -90,14 +91,11 @@ fn f4_old_errors_spend_no_attempt_and_an_old_success_completes_nothing() {
     let (parties, replica) = (&world.parties, world.start());
     parties.request("r", "p");
     let first = parties.command("r", 1);
-    let mut ignored = 0;
-    let mut release = |answer, before: Reply, reason: &str| {
+    let release = |answer, before: Reply, reason: &str| {
         parties.answer(&first, answer);
-        let after = replica.await_transaction("r", |now| now["ignoredResponses"][ignored].is_object());
-        assert_eq!(after.header("etag"), before.header("etag"));
-        assert!(text(&after["ignoredResponses"][ignored]["reason"]).contains(reason), "{}", after.raw);
-        assert_eq!(after["ignoredResponses"][ignored]["response"], answer.to(&first));
-        ignored += 1;
+        let is_this = |each: &Value| each["response"] == answer.to(&first) && text(&each["reason"]).contains(reason);
+        let is_kept = |now: &Value| now["ignoredResponses"].as_array().unwrap().iter().any(is_this);
+        assert_eq!(replica.await_transaction("r", is_kept).header("etag"), before.header("etag"));
     };
 
     parties.answer(&first, Retryable);

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use sppd_sync::EmbeddedBroker;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{PARTITIONS, broker::client, wait_for};
+use super::{PARTITIONS, broker::client, wait_for, wait_until};
 
 type Producer = ThreadedProducer<DefaultProducerContext>;
 type Script = Box<dyn FnMut(&Seen) -> Option<Answer> + Send>;
@@ -161,6 +161,23 @@ impl Parties {
     #[track_caller]
     pub fn outcome(&self, request_id: &str, nth: usize) -> Seen {
         nth_of(&self.shared.outcomes, request_id, nth)
+    }
+
+    /// Returns when the service has stored all that was written to a topic. A rebalance may make it read some twice.
+    #[track_caller]
+    pub fn await_read(&self, role: &str) {
+        self.flush();
+        let (topic, patience) = (self.topic(role), Duration::from_secs(60));
+        let consumer: BaseConsumer = client(&self.address).set("group.id", &self.prefix).create().unwrap();
+        for partition in 0..PARTITIONS {
+            let (_, end) = consumer.fetch_watermarks(&topic, partition, patience).unwrap();
+            let mut one = TopicPartitionList::new();
+            one.add_partition(&topic, partition);
+            let is_at_end = |found: TopicPartitionList| found.elements()[0].offset() == Offset::Offset(end);
+            wait_until("the group's offsets", || {
+                end == 0 || consumer.committed_offsets(one.clone(), patience).is_ok_and(is_at_end)
+            });
+        }
     }
 
     /// Sets the group's offsets back to the start. No replica may be running.

@@ -44,8 +44,12 @@ impl Replica {
         lines.filter(|line| line["message"] == message).collect()
     }
 
+    pub fn assignments(&self, topic: &str) -> Vec<Value> {
+        self.logged("partitions assigned").into_iter().filter(|line| line["topic"] == topic).collect()
+    }
+
     pub fn partitions(&self, topic: &str) -> usize {
-        let latest = self.logged("partitions assigned").into_iter().rfind(|line| line["topic"] == topic);
+        let latest = self.assignments(topic).pop();
         latest.map_or(0, |line| serde_json::from_str::<Vec<i32>>(text(&line["partitions"])).unwrap().len())
     }
 
@@ -115,6 +119,10 @@ impl Replica {
     #[track_caller]
     pub fn await_transaction(&self, request_id: &str, holds: impl Fn(&Value) -> bool) -> Reply {
         wait_for(&format!("a change of {request_id}"), || self.find(request_id).filter(|reply| holds(reply)))
+    }
+
+    pub fn duplicates(&self) -> usize {
+        self.get("/stats")["duplicates"].as_u64().unwrap() as usize
     }
 
     #[track_caller]
