@@ -80,9 +80,14 @@ fn finished_transactions_go_while_work_goes_on_and_their_ids_stay_known() {
     world.parties.await_read("requests");
     assert!(replica.duplicates() >= duplicates + 1500);
     assert_eq!(world.select("SELECT last_sequence FROM ledger")[0]["last_sequence"], 1505, "none started again");
-    let reused = wait_for("the reused id", || replica.list("/quarantine").pop());
-    assert_eq!((text(&reused["reasonCode"]), stored(&replica).len()), ("REQUEST_ID_REUSED", 5));
-    assert_eq!(replica.post("/quarantine/1/dismiss", WHY).status, 200);
+    // A response that a rebalance brings back may find its transaction gone.
+    world.parties.await_read("responses");
+    let quarantined = replica.list("/quarantine");
+    let requests = quarantined.iter().filter(|record| record["topic"] == world.parties.topic("requests"));
+    assert_eq!((column(requests, "reasonCode"), stored(&replica).len()), (json!(["REQUEST_ID_REUSED"]), 5));
+    for record in &quarantined {
+        assert_eq!(replica.post(&format!("/quarantine/{}/dismiss", record["id"]), WHY).status, 200);
+    }
     replica.stop();
     other.stop();
 

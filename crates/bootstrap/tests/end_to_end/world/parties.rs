@@ -188,12 +188,12 @@ impl Parties {
         let consumer: BaseConsumer = config.create().unwrap();
         // The embedded broker takes a commit only from a member.
         consumer.subscribe(&[&self.topic("requests"), &self.topic("responses")]).unwrap();
-        let mut all = wait_for("every partition", || {
+        wait_for("a commit of every partition", || {
             consumer.poll(Duration::ZERO);
-            consumer.assignment().ok().filter(|all| all.count() == 2 * PARTITIONS as usize)
+            let mut all = consumer.assignment().ok().filter(|all| all.count() == 2 * PARTITIONS as usize)?;
+            all.set_all_offsets(Offset::Offset(0)).unwrap();
+            consumer.commit(&all, CommitMode::Sync).ok()
         });
-        all.set_all_offsets(Offset::Offset(0)).unwrap();
-        consumer.commit(&all, CommitMode::Sync).unwrap();
     }
 
     /// For a test with too many records to keep.
