@@ -70,9 +70,9 @@ sheets: servers $(NODE_MODULES) ## Have LibreOffice edit a download in three for
 interop: servers build ## Run two recipes between a real Debezium and a real Spring Kafka listener; needs a JDK and Maven
 	.tools/interop/run $(TARGET)/release/sppd-sync
 
-bench: servers build ## Measure speed, memory and storage; PEERS=1 adds two peers, and ROUNDS=3 and ONLY=full,latency narrow it; needs Go, a JDK and Maven
+bench: servers build ## Measure speed, memory and storage; PEERS=1 adds two peers, BEFORE=path an earlier binary, and ROUNDS=3 and ONLY=full,latency narrow it; needs Go, a JDK and Maven
 	$(if $(PEERS),$(BENCH)/peers/build)
-	@$(BENCH)/run -binary $(TARGET)/release/sppd-sync -rounds $(or $(ROUNDS),3) -only "$(ONLY)" $(if $(PEERS),-peers)
+	@$(BENCH)/run -binary $(TARGET)/release/sppd-sync -rounds $(or $(ROUNDS),3) -only "$(ONLY)" -before "$(BEFORE)" $(if $(PEERS),-peers)
 
 mutants: ## Check that the tests of `domain` notice each small change to it; needs cargo-mutants
 	cargo mutants --package sppd-sync-domain --output $(TARGET)

@@ -18,7 +18,8 @@ import (
 // A site is the machine's side of a run: the servers that ../run started, and the programs.
 type site struct {
 	port, postmaster int
-	binary, folder   string
+	binary, before   string
+	folder           string
 }
 
 func main() {
@@ -31,12 +32,13 @@ func main() {
 	flag.IntVar(&at.postmaster, "postmaster", 0, "PostgreSQL's process id")
 	flag.StringVar(&at.folder, "folder", "", "the folder that holds the peers")
 	flag.StringVar(&at.binary, "binary", "", "the sppd-sync to measure")
+	flag.StringVar(&at.before, "before", "", "an earlier sppd-sync to compare it with")
 	rounds := flag.Int("rounds", 3, "how often to run each scenario")
 	only := flag.String("only", "", "the scenarios to run, with commas between")
 	withPeers := flag.Bool("peers", false, "also run Kafka Streams and Spring Statemachine")
 	flag.Parse()
 
-	chosen, err := choose(strings.FieldsFunc(*only, func(r rune) bool { return r == ',' }), *withPeers)
+	chosen, err := choose(strings.FieldsFunc(*only, func(r rune) bool { return r == ',' }), *withPeers, at.before != "")
 	if err == nil {
 		err = run(at, chosen, *rounds)
 	}

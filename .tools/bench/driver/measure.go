@@ -31,6 +31,11 @@ func measure(ctx context.Context, at site, s scenario) (r result, err error) {
 		return r, err
 	}
 	defer func() { err = errors.Join(err, stage.remove()) }()
+	if s.distance > 0 {
+		if stage.programPort, err = furtherAway(ctx, stage.programPort, s.distance); err != nil {
+			return r, err
+		}
+	}
 	book := newLedger(s)
 	parties, err := newParties(ctx, stage, book, s.format())
 	if err != nil {

@@ -23,7 +23,9 @@ func start(stage *stage, s scenario, onExit func(error)) (*program, error) {
 	p := &program{}
 	for range max(s.replicas, 1) {
 		cmd := exec.Command(stage.binary, "serve")
-		if s.peer != "" {
+		if s.isBefore {
+			cmd = exec.Command(stage.before, "serve")
+		} else if s.peer != "" {
 			cmd = exec.Command(filepath.Join(stage.folder, "peers", s.peer, "run"))
 		}
 		cmd.Stdout, cmd.Stderr, cmd.Env = os.Stderr, os.Stderr, environment(stage, s)
@@ -39,7 +41,7 @@ func start(stage *stage, s scenario, onExit func(error)) (*program, error) {
 
 func environment(stage *stage, s scenario) []string {
 	settings := map[string]string{
-		"DATABASE__URL":           stage.database(stage.name),
+		"DATABASE__URL":           databaseURL(stage.programPort, stage.name),
 		"KAFKA__BROKERS":          stage.brokers,
 		"KAFKA__GROUP_ID":         stage.name,
 		"RETRY__RESPONSE_TIMEOUT": cmp.Or(s.timeout, 30*time.Second).String(),

@@ -10,6 +10,7 @@ import (
 type scenario struct {
 	name     string
 	peer     string // a folder of ../peers; empty for sppd-sync
+	isBefore bool   // whether it runs the binary of -before
 	replicas int
 	listen   string // where the API listens, if the scenario calls it
 	schema   bool   // whether payloads are validated against the example product schema
@@ -30,6 +31,7 @@ type scenario struct {
 	products          int // 0 gives each request its own
 	retryable, silent int // percent of first attempts that get a retryable error, and no answer
 	timeout           time.Duration
+	distance          time.Duration // what a proxy adds to each round trip to PostgreSQL
 }
 
 // The broker's own code needs warming, or the first scenario pays for it.
@@ -43,13 +45,20 @@ var scenarios = append([]scenario{
 	full(scenario{name: "fixes", against: "full", fixRules: 50_000}),
 	full(scenario{name: "adaptive", against: "full", adaptive: true}),
 	full(scenario{name: "mapped", against: "full", mappings: "mappings"}),
+	full(scenario{name: "everything", against: "full", mappings: "mappings", searches: true, fixRules: 50_000, adaptive: true}),
 	full(scenario{name: "recipe", against: "full", mappings: "../../deploy/recipes/cloudevents"}),
 	full(scenario{name: "replicas", against: "full", replicas: 2}),
-	{name: "latency", rate: 100, window: 20_000, warmup: 5 * time.Second, measure: 15 * time.Second},
+	steady(scenario{name: "latency"}),
+	steady(scenario{name: "distant", distance: 2 * time.Millisecond}),
 	{name: "backlog", backlog: 200_000},
 	{name: "backlog-10x", against: "backlog", backlog: 2_000_000, thenIdle: true},
 	{name: "versions", backlog: 2_000, products: 1},
 	{name: "versions-10x", against: "versions", backlog: 20_000, products: 1},
+
+	full(scenario{name: "full-before", against: "full", isBefore: true}),
+	steady(scenario{name: "latency-before", isBefore: true}),
+	steady(scenario{name: "distant-before", distance: 2 * time.Millisecond, isBefore: true}),
+	{name: "versions-before", against: "versions", backlog: 2_000, products: 1, isBefore: true},
 
 	{name: "sheets", task: &sheets, schema: true, searches: true, rate: 100, window: 20_000},
 	{name: "catalogue", task: &catalogue, searches: true, rate: 100, window: 20_000},
@@ -66,12 +75,21 @@ func full(s scenario) scenario {
 	return s
 }
 
-func choose(only []string, withPeers bool) ([]scenario, error) {
+func steady(s scenario) scenario {
+	s.rate, s.window, s.warmup, s.measure = 100, 20_000, 5*time.Second, 15*time.Second
+	return s
+}
+
+func choose(only []string, withPeers, hasBefore bool) ([]scenario, error) {
 	var names []string
 	var chosen []scenario
 	for _, s := range scenarios {
 		names = append(names, s.name)
-		if slices.Contains(only, s.name) || len(only) == 0 && (s.peer == "" || withPeers) {
+		if s.isBefore && !hasBefore {
+			if slices.Contains(only, s.name) {
+				return nil, fmt.Errorf("-only: the scenario %q needs -before", s.name)
+			}
+		} else if slices.Contains(only, s.name) || len(only) == 0 && (s.peer == "" || withPeers) {
 			chosen = append(chosen, s)
 		}
 	}

@@ -22,10 +22,12 @@ type stage struct {
 	site
 	name, brokers string
 	admin         *kadm.Client
+	programPort   int // where the program reaches PostgreSQL
 }
 
 func newStage(ctx context.Context, at site) (*stage, error) {
 	s := &stage{site: at, name: fmt.Sprintf("bench_%d", time.Now().UnixMicro()), brokers: fmt.Sprintf("127.0.0.1:%d", at.port)}
+	s.programPort = at.port + 2
 	var err error
 	if s.admin, err = kadm.NewOptClient(kgo.SeedBrokers(s.brokers)); err != nil {
 		return nil, err
@@ -50,12 +52,12 @@ func (s *stage) topic(role string) string { return s.name + "-" + role }
 
 func (s *stage) token() string { return "for-loopback-only-" + s.name }
 
-func (s *stage) database(name string) string {
-	return fmt.Sprintf("postgres://postgres@127.0.0.1:%d/%s?sslmode=disable", s.port+2, name)
+func databaseURL(port int, name string) string {
+	return fmt.Sprintf("postgres://postgres@127.0.0.1:%d/%s?sslmode=disable", port, name)
 }
 
 func (s *stage) sql(database string, statements ...string) (string, error) {
-	psql := exec.Command("psql", s.database(database), "-XqAt", "-F ", "-vON_ERROR_STOP=1")
+	psql := exec.Command("psql", databaseURL(s.port+2, database), "-XqAt", "-F ", "-vON_ERROR_STOP=1")
 	for _, statement := range statements {
 		psql.Args = append(psql.Args, "-c", statement)
 	}

@@ -5,10 +5,10 @@ use std::{
     ffi::{CStr, CString},
 };
 
-use diesel::{Connection, PgConnection, connection::CacheSize};
+use diesel::Connection as _;
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::error::Result;
+use crate::{connection::Connection, error::Result};
 
 /// Without these options, libpq waits for hours on a dead server. The connection string may
 /// override them.
@@ -70,13 +70,11 @@ impl Address {
         }
     }
 
-    pub(crate) fn connect(&self) -> Result<PgConnection> {
-        let mut connection = PgConnection::establish(self.options.expose_secret())?;
-        connection.set_prepared_statement_cache_size(CacheSize::Disabled);
-        Ok(connection)
+    pub(crate) fn connect(&self) -> Result<Connection> {
+        Ok(Connection::establish(self.options.expose_secret())?)
     }
 
-    /// Returns the SQL that selects our schema. Each database transaction must run it first.
+    /// Returns the SQL that selects our schema until the end of the database transaction.
     pub(crate) fn enter_schema(&self) -> String {
         self.schema
             .as_ref()

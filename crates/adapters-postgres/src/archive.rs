@@ -7,11 +7,11 @@ use std::{
 
 use application::ports::{Archive, Retention, Retired, Stored};
 use async_trait::async_trait;
-use diesel::PgConnection;
 use domain::{ProductHistory, Sequence};
 
 use crate::{
     Postgres,
+    connection::Connection,
     error::Result,
     tables::{
         audit, fix_rules, ledger, product_histories, quarantine, repairs,
@@ -49,12 +49,12 @@ impl Archive for Postgres {
 }
 
 fn retire_transactions(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     retention: Retention,
     after: Sequence,
     limit: usize,
 ) -> Result<Retired> {
-    let ledger = ledger::lock(connection)?.ledger;
+    let ledger = ledger::lock(connection)?.wait(connection)?.ledger;
     let created_before = retention.transactions.map(|period| ledger.now - period);
     let candidates = retirement::candidates(connection, created_before, after, limit)?;
 
@@ -95,8 +95,8 @@ fn retire_transactions(
     })
 }
 
-fn retire_actions(connection: &mut PgConnection, age: Duration, limit: usize) -> Result<usize> {
-    let before = ledger::lock(connection)?.ledger.now - age;
+fn retire_actions(connection: &mut Connection, age: Duration, limit: usize) -> Result<usize> {
+    let before = ledger::lock(connection)?.wait(connection)?.ledger.now - age;
     let entries = audit::delete_oldest(connection, before, limit)?;
 
     let record_limit = limit / ROWS_PER_QUARANTINED_RECORD + 1;

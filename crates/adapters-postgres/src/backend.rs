@@ -7,80 +7,104 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use diesel::{
-    Connection, PgConnection,
+    Connection as _,
     connection::{CacheSize, SimpleConnection},
-    result::Error::DatabaseError,
+    sql_query,
 };
 
-use crate::{Address, error::Result};
+use crate::{
+    Address,
+    connection::{Connection, Pending, Pipelined},
+    error::{Error, Result},
+    statement::statement,
+};
 
 /// PostgreSQL's codes for a prepared statement that exists already, and for one that does not
 /// exist.
 const POOLER_CODES: [&str; 2] = ["42P05", "26000"];
 
+/// How each of a pool's database transactions begins.
+pub struct Begin {
+    pub sql: &'static str,
+    /// These last until the database transaction ends.
+    pub settings: Vec<(&'static str, String)>,
+    /// This is set to false if a pooler is detected.
+    pub may_prepare: AtomicBool,
+}
+
+/// Queues a database transaction's first query, which then shares the round trip of its `BEGIN`.
+/// The query must be safe to repeat, because it is sent again if the connection has broken.
+pub type FirstQuery<T> = fn(&mut Connection) -> Result<Pending<T>>;
+
 pub struct Backend {
-    pub connection: PgConnection,
+    pub connection: Connection,
     mark: Option<String>,
 }
 
 impl Backend {
-    /// Connects, and runs `begin`. `may_prepare` is set to false if a pooler is detected.
-    pub fn open(address: &Address, begin: &str, may_prepare: &AtomicBool) -> Result<Self> {
-        let mut connection = address.connect()?;
-        connection.batch_execute(begin)?;
-        if !may_prepare.load(Relaxed) {
-            return Ok(Self {
-                connection,
-                mark: None,
-            });
+    /// Connects, and begins a database transaction.
+    pub fn open(address: &Address, begin: &Begin) -> Result<Self> {
+        let mut backend = Self {
+            connection: address.connect()?,
+            mark: None,
+        };
+        backend.ask_to_begin(begin)?.wait(&mut backend.connection)?;
+        if !begin.may_prepare.load(Relaxed) {
+            return Ok(backend);
         }
         // The mark is itself a prepared statement, so it lasts exactly as long as the others do.
         let mark = format!("sppd_sync_{:x}", fastrand::u64(..));
         let marking = format!("PREPARE sppd_sync AS SELECT; PREPARE {mark} AS SELECT");
-        match execute_and_detect_pooler(&mut connection, &marking, may_prepare) {
+        let connection = &mut backend.connection;
+        match connection.batch_execute(&marking).map_err(Error::from) {
             Ok(()) => connection.set_prepared_statement_cache_size(CacheSize::Unbounded),
-            Err(_) if !may_prepare.load(Relaxed) => return Self::open(address, begin, may_prepare),
+            Err(error) if begin.detect_pooler(&error) => return Self::open(address, begin),
             Err(error) => return Err(error),
         }
-        Ok(Self {
-            connection,
-            mark: Some(mark),
-        })
+        backend.mark = Some(mark);
+        Ok(backend)
     }
 
-    /// Runs `begin` again. Returns `None` if the connection has broken, or now leads to another
-    /// server process.
-    pub fn reuse(mut self, begin: &str, may_prepare: &AtomicBool) -> Option<Self> {
-        let check = self
-            .mark
-            .as_ref()
-            .map(|mark| format!("EXECUTE {mark}"))
-            .unwrap_or_default();
-        execute_and_detect_pooler(
-            &mut self.connection,
-            &format!("{begin}{check}"),
-            may_prepare,
-        )
-        .ok()
-        .map(|()| self)
+    /// Begins another database transaction. Returns `None` if the connection has broken, or now
+    /// leads to another server process.
+    pub fn reuse<T>(mut self, begin: &Begin, first: FirstQuery<T>) -> Option<(Self, Pending<T>)> {
+        let begun = self.ask_to_begin(begin).ok()?;
+        let first = first(&mut self.connection).ok()?;
+        let begun = begun.wait(&mut self.connection);
+        begun
+            .inspect_err(|error| _ = begin.detect_pooler(error))
+            .ok()?;
+        Some((self, first))
+    }
+
+    /// No prepared statement is used until the mark has been checked. If the check fails, the server
+    /// refuses all that follows.
+    fn ask_to_begin(&mut self, begin: &Begin) -> Result<Pending<()>> {
+        let connection = &mut self.connection;
+        sql_query(begin.sql).send(connection)?;
+        if let Some(mark) = &self.mark {
+            sql_query(format!("EXECUTE {mark}")).send(connection)?;
+        }
+        let (names, values): (Vec<_>, Vec<_>) = (begin.settings.iter())
+            .map(|(name, value)| (*name, value.as_str()))
+            .unzip();
+        let set = statement(
+            "SELECT set_config(name, value, true)
+             FROM unnest($names, $values) AS settings (name, value)",
+        );
+        let set = set.bind("names", names).bind("values", values);
+        set.ask_to_run(connection)
     }
 }
 
-fn execute_and_detect_pooler(
-    connection: &mut PgConnection,
-    sql: &str,
-    may_prepare: &AtomicBool,
-) -> Result<()> {
-    let result = connection.batch_execute(sql);
-    if let Err(DatabaseError(_, error)) = &result
-        && error
-            .sqlstate()
-            .is_some_and(|code| POOLER_CODES.contains(&code.as_str()))
-        && may_prepare.swap(false, Relaxed)
-    {
-        tracing::info!(
-            "a pooler shares the database connections, so no statement is kept prepared"
-        );
+impl Begin {
+    fn detect_pooler(&self, error: &Error) -> bool {
+        let is_pooler = error.has_code(&POOLER_CODES);
+        if is_pooler && self.may_prepare.swap(false, Relaxed) {
+            tracing::info!(
+                "a pooler shares the database connections, so no statement is kept prepared"
+            );
+        }
+        is_pooler
     }
-    Ok(result?)
 }

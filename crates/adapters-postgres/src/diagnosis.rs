@@ -6,13 +6,14 @@ use application::{
     ports::StoreError,
 };
 use diesel::{
-    PgConnection, RunQueryDsl,
+    RunQueryDsl,
     dsl::sql,
     sql_types::{Bool, Text},
 };
 
 use crate::{
     Postgres,
+    connection::Connection,
     error::Result,
     migrate::{check_server, check_up_to_date, pending},
 };
@@ -86,7 +87,7 @@ const HIDDEN_SCHEMAS: &str = r#"
 impl Postgres {
     pub async fn diagnose(&self) -> Vec<Finding> {
         let may_migrate = self.may_migrate;
-        let diagnose = move |connection: &mut PgConnection| {
+        let diagnose = move |connection: &mut Connection| {
             check_server(connection)?;
             let version = setting(connection, "server_version")?;
             let mut findings = vec![Fine.that(format!("connected to version {version}"))];
@@ -108,7 +109,7 @@ impl Postgres {
     }
 }
 
-fn tables(connection: &mut PgConnection, may_migrate: bool) -> Result<Finding> {
+fn tables(connection: &mut Connection, may_migrate: bool) -> Result<Finding> {
     if let Some(name) = sql::<Text>(HIDDEN_SCHEMAS)
         .load::<String>(connection)?
         .pop()
@@ -144,7 +145,7 @@ fn tables(connection: &mut PgConnection, may_migrate: bool) -> Result<Finding> {
     Ok(Fine.that("the tables are up to date, and the role may write to them"))
 }
 
-fn setting(connection: &mut PgConnection, name: &str) -> Result<String> {
+fn setting(connection: &mut Connection, name: &str) -> Result<String> {
     Ok(sql::<Text>("SELECT current_setting(")
         .bind::<Text, _>(name)
         .sql(")")

@@ -23,6 +23,13 @@ pub enum Error {
     Store(#[from] StoreError),
 }
 
+impl Error {
+    /// Whether the server refused a statement, with a SQLSTATE that starts with one of these.
+    pub fn has_code(&self, prefixes: &[&str]) -> bool {
+        matches!(self, Self::Statement(error) if has_code(error, prefixes))
+    }
+}
+
 impl From<DieselError> for Error {
     fn from(error: DieselError) -> Self {
         match error {
@@ -41,7 +48,7 @@ impl From<Error> for StoreError {
             Error::Store(error) => error,
             Error::Unreadable(_) => Self::BadData(message),
             Error::Statement(error) if is_caused_by_data(&error) => Self::BadData(message),
-            Error::Statement(error) if has_code(&error, &BUSY_CODES) => Self::Busy(message),
+            _ if error.has_code(&BUSY_CODES) => Self::Busy(message),
             Error::Statement(_) | Error::Connect(_) => Self::Unavailable(message),
         }
     }

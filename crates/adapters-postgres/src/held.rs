@@ -1,9 +1,12 @@
 //! A database transaction that is kept open across calls, as it is while it holds a lock.
 
 use application::ports::{StoreError, Stored};
-use diesel::PgConnection;
 
-use crate::{error::Result, pool::OpenTransaction};
+use crate::{
+    connection::{Connection, Pending},
+    error::Result,
+    pool::OpenTransaction,
+};
 
 /// Each call takes the database transaction, and puts it back only on success. So nothing can be
 /// committed after an error.
@@ -22,11 +25,15 @@ impl Held {
 
     pub async fn run<T: Send + 'static>(
         &mut self,
-        query: impl FnOnce(&mut PgConnection) -> Result<T> + Send + 'static,
+        query: impl FnOnce(&mut Connection) -> Result<T> + Send + 'static,
     ) -> Stored<T> {
         let (result, open) = self
             .take()?
-            .then(|mut open| Ok((query(open.connection())?, open)))
+            .then(|mut open| {
+                let result = query(open.connection())?;
+                open.connection().wait()?;
+                Ok((result, open))
+            })
             .await?;
         self.0 = Some(open);
         Ok(result)
@@ -36,13 +43,25 @@ impl Held {
     pub async fn read_by_keys<K: Send + 'static, T: Default + Send + 'static>(
         &mut self,
         keys: Vec<K>,
-        query: fn(&mut PgConnection, &[K]) -> Result<T>,
+        query: impl FnOnce(&mut Connection, &[K]) -> Result<T> + Send + 'static,
     ) -> Stored<T> {
         if keys.is_empty() {
             Ok(T::default())
         } else {
             self.run(move |connection| query(connection, &keys)).await
         }
+    }
+
+    /// Like [`Self::read_by_keys`], for a query that does not wait for its answer.
+    pub async fn ask_and_wait<K: Send + 'static, T: Default + Send + 'static>(
+        &mut self,
+        keys: Vec<K>,
+        query: impl FnOnce(&mut Connection, &[K]) -> Result<Pending<T>> + Send + 'static,
+    ) -> Stored<T> {
+        self.read_by_keys(keys, |connection, keys| {
+            query(connection, keys)?.wait(connection)
+        })
+        .await
     }
 }
 

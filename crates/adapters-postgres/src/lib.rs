@@ -4,7 +4,7 @@
 //!   retention. `catalogue`, `locked_index`, `plans` and `fixes` implement the ports of those names.
 //!   They hold no SQL of their own, apart from a few checks of the server.
 //! - `tables` holds the SQL, and `schema` declares the columns to Diesel.
-//! - `pool` and `backend` manage the connections.
+//! - `pool` and `backend` manage the connections, and `connection` pipelines their statements.
 //!
 //! Every statement runs inside a database transaction, and every setting and lock ends with that
 //! transaction, so a pooler in transaction mode can sit in between.
@@ -13,12 +13,14 @@ mod address;
 mod archive;
 mod backend;
 mod catalogue;
+mod connection;
 mod diagnosis;
 mod error;
 mod fixes;
 mod held;
 mod high_water;
 mod locked_index;
+mod main_reads;
 mod migrate;
 mod notifications;
 mod plans;

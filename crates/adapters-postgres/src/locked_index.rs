@@ -7,11 +7,11 @@ use std::{
 
 use application::ports::{IndexState, ListedProduct, LockedIndex, Stored};
 use async_trait::async_trait;
-use diesel::PgConnection;
 use domain::{Content, Id, ProductHistory, Sequence};
 use jiff::Timestamp;
 
 use crate::{
+    connection::Connection,
     error::Result,
     held::Held,
     pool::OpenTransaction,
@@ -58,7 +58,7 @@ impl LockedIndex for IndexSession {
         &mut self,
         products: Vec<Id>,
     ) -> Stored<(HashMap<Id, ProductHistory>, Vec<ListedProduct>)> {
-        let load = |connection: &mut PgConnection, ids: &[Id]| {
+        let load = |connection: &mut Connection, ids: &[Id]| {
             Ok((
                 product_histories::load(connection, ids)?,
                 products::load(connection, ids)?,

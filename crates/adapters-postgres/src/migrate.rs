@@ -2,7 +2,7 @@
 
 use application::ports::Stored;
 use diesel::{
-    Connection, PgConnection, RunQueryDsl,
+    Connection as _, RunQueryDsl,
     connection::SimpleConnection,
     dsl::sql,
     migration::MigrationSource,
@@ -13,6 +13,7 @@ use diesel_migrations::{EmbeddedMigrations, MigrationHarness, embed_migrations};
 
 use crate::{
     Address, Postgres,
+    connection::Connection,
     error::{Result, unavailable},
     tables::{ledger, machine_rows},
 };
@@ -59,7 +60,7 @@ fn apply(address: &Address) -> Result<Vec<String>> {
     })
 }
 
-pub fn check_server(connection: &mut PgConnection) -> Result<()> {
+pub fn check_server(connection: &mut Connection) -> Result<()> {
     let settings = "SELECT current_setting('server_version_num')::integer / 10000,
         current_setting('server_encoding')";
     let (version, encoding): (i32, String) =
@@ -78,12 +79,12 @@ pub fn check_server(connection: &mut PgConnection) -> Result<()> {
 }
 
 /// Returns whether `migrate` would change the database.
-pub fn is_needed(connection: &mut PgConnection) -> Result<bool> {
+pub fn is_needed(connection: &mut Connection) -> Result<bool> {
     Ok(pending(connection)?.is_some() || !machine_rows::missing(connection)?.is_empty())
 }
 
 /// Fails, saying what to do, unless the database has this binary's tables and state machine.
-pub fn check_up_to_date(connection: &mut PgConnection) -> Result<()> {
+pub fn check_up_to_date(connection: &mut Connection) -> Result<()> {
     check_applied(connection)?;
     ledger::read(connection)?;
     match machine_rows::missing(connection)?.first() {
@@ -95,7 +96,7 @@ pub fn check_up_to_date(connection: &mut PgConnection) -> Result<()> {
     }
 }
 
-pub fn check_applied(connection: &mut PgConnection) -> Result<()> {
+pub fn check_applied(connection: &mut Connection) -> Result<()> {
     let advise = |name| {
         Err(unavailable(format!(
             "migration {name} is pending: run `sppd-sync migrate`"
@@ -106,7 +107,7 @@ pub fn check_applied(connection: &mut PgConnection) -> Result<()> {
 
 /// Returns the name of the first migration that has not been applied. Diesel's own check would
 /// create its table of migrations, and this one only reads.
-pub fn pending(connection: &mut PgConnection) -> Result<Option<String>> {
+pub fn pending(connection: &mut Connection) -> Result<Option<String>> {
     let mut applied: Vec<String> = Vec::new();
     if sql::<Bool>("SELECT to_regclass('__diesel_schema_migrations') IS NOT NULL")
         .get_result(connection)?

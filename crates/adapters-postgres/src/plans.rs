@@ -5,11 +5,11 @@ use application::{
     ports::{FailedItem, ItemRecord, NewRepair, Page, Plans, RepairRecord, RepairRow, Stored},
 };
 use async_trait::async_trait;
-use diesel::PgConnection;
 use domain::{ItemState, RepairId};
 
 use crate::{
     Postgres,
+    connection::Connection,
     error::Result,
     held::Held,
     tables::{audit, history, repair_items, repair_rows, repairs},
@@ -27,7 +27,7 @@ impl Plans for Postgres {
         entry: AuditEntry,
     ) -> Stored<RepairRecord> {
         let mut held = Held::new(self.indexers.begin(Ok).await?);
-        let insert = move |connection: &mut PgConnection| {
+        let insert = move |connection: &mut Connection| {
             let record = repairs::insert(connection, &new)?;
             repair_items::insert(connection, record.repair.id, &new.items)?;
             let target = Some(record.repair.id.to_string());
@@ -85,7 +85,7 @@ impl Plans for Postgres {
 
 /// A repair's correction is the entry that follows the history which it selected.
 fn describe(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     ItemRecord {
         item, transaction, ..
     }: &ItemRecord,

@@ -4,12 +4,12 @@
 //! with an extra query. This pool reports the failure at once, and uses `BEGIN` as the test.
 
 use std::{
-    sync::{Arc, Condvar, Mutex, Weak, atomic::AtomicBool},
+    sync::{Arc, Condvar, Mutex, Weak},
     time::Duration,
 };
 
 use application::ports::Stored;
-use diesel::{PgConnection, connection::SimpleConnection};
+use diesel::sql_query;
 use tokio::{
     runtime::Handle,
     sync::{OwnedSemaphorePermit, Semaphore},
@@ -17,22 +17,28 @@ use tokio::{
 
 use crate::{
     Address,
-    backend::Backend,
+    backend::{Backend, Begin, FirstQuery},
+    connection::{Connection, Pending, Pipelined},
     error::{Error, Result, unavailable},
 };
 
 /// `open_transactions` swings between empty and huge, so its statistics are rarely right. These
 /// settings leave the planner only nested loops over indexes, which suit every statement of a
 /// commit. One generic plan then serves for all values.
-const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
-    SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;
-    SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
-    SET LOCAL enable_material = off; SET LOCAL jit = off;
-    SET LOCAL plan_cache_mode = force_generic_plan;
-    SET LOCAL statement_timeout = '15s'; SET LOCAL idle_in_transaction_session_timeout = '10s';";
-
-const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off;
-    SET LOCAL statement_timeout = '4s'; SET LOCAL idle_in_transaction_session_timeout = '10s';";
+const WRITE_SETTINGS: &[(&str, &str)] = &[
+    ("enable_seqscan", "off"),
+    ("enable_bitmapscan", "off"),
+    ("enable_hashjoin", "off"),
+    ("enable_mergejoin", "off"),
+    ("enable_material", "off"),
+    ("plan_cache_mode", "force_generic_plan"),
+    ("statement_timeout", "15s"),
+];
+const READ_SETTINGS: &[(&str, &str)] = &[("statement_timeout", "4s")];
+const COMMON_SETTINGS: &[(&str, &str)] = &[
+    ("jit", "off"),
+    ("idle_in_transaction_session_timeout", "10s"),
+];
 
 /// A call to a server that has gone silent blocks its thread until the connection closes, which may
 /// be never. Up to this many such calls may stay blocked without using up a slot of the pool.
@@ -52,10 +58,9 @@ pub enum Purpose {
 
 pub struct Pool {
     address: Arc<Address>,
-    begin: String,
+    begin: Begin,
     /// The deadline is longer than the statement timeout, and covers a server that cannot answer.
     deadline: Duration,
-    may_prepare: AtomicBool,
     idle: Mutex<Vec<Backend>>,
     returned: Condvar,
     size: usize,
@@ -72,18 +77,31 @@ pub struct OpenTransaction {
 
 impl Pool {
     pub fn new(address: Arc<Address>, purpose: Purpose, size: usize) -> Arc<Self> {
-        let (begin, deadline) = match purpose {
-            Purpose::Write => (BEGIN_WRITE, Duration::from_secs(20)),
-            Purpose::Read => (BEGIN_READ, Duration::from_millis(4500)),
+        let (sql, settings, deadline) = match purpose {
+            Purpose::Write => (
+                "BEGIN ISOLATION LEVEL READ COMMITTED",
+                WRITE_SETTINGS,
+                Duration::from_secs(20),
+            ),
+            Purpose::Read => (
+                "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+                READ_SETTINGS,
+                Duration::from_millis(4500),
+            ),
         };
-        let begin = format!("{begin}{}", address.enter_schema());
-        // Readers keep no prepared statements, because a search's best plan depends on its values.
-        let may_prepare = matches!(purpose, Purpose::Write).into();
+        let schema = address.schema.clone().map(|name| ("search_path", name));
+        let settings = settings.iter().chain(COMMON_SETTINGS);
+        let settings = settings.map(|&(name, value)| (name, value.to_owned()));
+        let begin = Begin {
+            sql,
+            settings: settings.chain(schema).collect(),
+            // Readers keep no prepared statements, because a search's best plan depends on its values.
+            may_prepare: matches!(purpose, Purpose::Write).into(),
+        };
         Arc::new(Self {
             address,
             begin,
             deadline,
-            may_prepare,
             idle: Mutex::default(),
             returned: Condvar::new(),
             size,
@@ -97,6 +115,16 @@ impl Pool {
         self: &Arc<Self>,
         work: impl FnOnce(OpenTransaction) -> Result<T> + Send + 'static,
     ) -> Stored<T> {
+        self.begin_with(|_| Ok(Pending::ready(())), |open, ()| work(open))
+            .await
+    }
+
+    /// Like [`Self::begin`], and also hands `work` the answer to a first query.
+    pub async fn begin_with<First: 'static, T: Send + 'static>(
+        self: &Arc<Self>,
+        first: FirstQuery<First>,
+        work: impl FnOnce(OpenTransaction, First) -> Result<T> + Send + 'static,
+    ) -> Stored<T> {
         let begin = async {
             let permit = self.slots.clone().acquire_owned().await;
             let slot = Arc::new(Slot::new(permit.map_err(unavailable)?));
@@ -104,11 +132,16 @@ impl Pool {
             let pool = self.clone();
             self.clone()
                 .call(held, move || {
-                    work(OpenTransaction {
-                        backend: pool.begin_on_any()?,
-                        pool,
-                        slot,
-                    })
+                    let (mut backend, first) = pool.begin_on_any(first)?;
+                    let first = first.wait(&mut backend.connection)?;
+                    work(
+                        OpenTransaction {
+                            backend,
+                            pool,
+                            slot,
+                        },
+                        first,
+                    )
                 })
                 .await
         };
@@ -120,7 +153,7 @@ impl Pool {
     /// Runs `work` in a database transaction of its own.
     pub async fn run<T: Send + 'static>(
         self: &Arc<Self>,
-        work: impl FnOnce(&mut PgConnection) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&mut Connection) -> Result<T> + Send + 'static,
     ) -> Stored<T> {
         self.begin(|mut open| {
             work(open.connection()).and_then(|result| open.commit().map(|()| result))
@@ -128,17 +161,16 @@ impl Pool {
         .await
     }
 
-    fn begin_on_any(&self) -> Result<Backend> {
-        let reused = self.idle.lock().expect("no panic under the lock").pop();
-        let reused = reused.and_then(|backend| backend.reuse(&self.begin, &self.may_prepare));
-        let open = || {
-            Backend::open(&self.address, &self.begin, &self.may_prepare).or_else(|error| {
-                let returned = self.await_returned();
-                let reuse = |backend: Backend| backend.reuse(&self.begin, &self.may_prepare);
-                returned.and_then(reuse).ok_or(error)
-            })
-        };
-        reused.map_or_else(open, Ok)
+    fn begin_on_any<T>(&self, first: FirstQuery<T>) -> Result<(Backend, Pending<T>)> {
+        let reuse = |backend: Backend| backend.reuse(&self.begin, first);
+        let idle = self.idle.lock().expect("no panic under the lock").pop();
+        if let Some(reused) = idle.and_then(reuse) {
+            return Ok(reused);
+        }
+        match Backend::open(&self.address, &self.begin) {
+            Ok(mut backend) => first(&mut backend.connection).map(|first| (backend, first)),
+            Err(error) => self.await_returned().and_then(reuse).ok_or(error),
+        }
     }
 
     fn await_returned(&self) -> Option<Backend> {
@@ -185,7 +217,7 @@ impl Pool {
 }
 
 impl OpenTransaction {
-    pub fn connection(&mut self) -> &mut PgConnection {
+    pub fn connection(&mut self) -> &mut Connection {
         &mut self.backend.connection
     }
 
@@ -202,25 +234,37 @@ impl OpenTransaction {
     }
 
     pub fn commit(self) -> Result<()> {
-        self.end("COMMIT")
+        self.commit_and_take(Pending::ready(()))
+    }
+
+    /// Sends the `COMMIT` before it waits for the earlier statements, so that they all share one
+    /// round trip. If one of them fails, the server rolls back instead.
+    pub fn commit_and_take<T: 'static>(self, answer: Pending<T>) -> Result<T> {
+        self.end("COMMIT", answer)
     }
 
     /// Rolls back in the background, and returns the connection to the pool. Do not call this after
     /// an error: the connection may lead to a server that is no longer the primary.
     pub fn roll_back_later(self) {
         if let Ok(runtime) = Handle::try_current() {
-            runtime.spawn(self.then(|open| open.end("ROLLBACK")));
+            runtime.spawn(self.then(|open| open.end("ROLLBACK", Pending::ready(()))));
         }
     }
 
-    fn end(mut self, statement: &str) -> Result<()> {
-        self.connection().batch_execute(statement)?;
+    fn end<T: 'static>(mut self, sql: &str, answer: Pending<T>) -> Result<T> {
+        // After an error, the server answers `COMMIT` with a rollback, and reports no error.
+        if self.connection().has_failed() {
+            return Err(unavailable("an earlier statement failed"));
+        }
+        sql_query(sql).send(self.connection())?;
+        let answer = answer.wait(self.connection())?;
+        self.connection().wait()?;
         self.pool
             .idle
             .lock()
             .expect("no panic under the lock")
             .push(self.backend);
         self.pool.returned.notify_one();
-        Ok(())
+        Ok(answer)
     }
 }

@@ -10,12 +10,13 @@ use application::ports::{
     UnmappedOutcome, Version,
 };
 use async_trait::async_trait;
-use diesel::{PgConnection, RunQueryDsl, dsl::sql, sql_types::Bool};
+use diesel::{RunQueryDsl, dsl::sql, sql_types::Bool};
 use domain::{Activity, Batch, Cause, Content, Id, ItemState, RepairId, Sequence, TransactionId};
 use jiff::Timestamp;
 
 use crate::{
     Postgres,
+    connection::Connection,
     error::unavailable,
     migrate::check_applied,
     tables::{
@@ -111,7 +112,7 @@ impl Queries for Postgres {
     async fn check_ready(&self) -> Stored<()> {
         let writable = "SELECT NOT (pg_is_in_recovery()
             OR current_setting('default_transaction_read_only')::boolean)";
-        let check = |connection: &mut PgConnection| {
+        let check = |connection: &mut Connection| {
             check_applied(connection)?;
             ledger::read(connection)?;
             sql::<Bool>(writable)
@@ -220,6 +221,7 @@ impl Queries for Postgres {
     async fn batch(&self, name: Id) -> Stored<Option<(Batch, Ledger)>> {
         self.read_with_ledger(|connection, ledger| {
             Ok(batches::load(connection, &[name])?
+                .wait(connection)?
                 .pop()
                 .map(|batch| (batch, ledger.ledger)))
         })

@@ -6,11 +6,12 @@ use std::{
 };
 
 use application::ports::{
-    BatchPart, Budget, Changes, Direction, HighestVersion, Intake, Ledger, Lineage, RecordChanges,
-    Report, ResponseDigest, Session, Stored, UnsentOutcome,
+    AfterCommit, BatchPart, Budget, Changes, Direction, HighestVersion, Intake, Ledger, Lineage,
+    MainReads, MainRows, QueueScan, RecordChanges, Report, ResponseDigest, Session, Stored,
+    UnsentOutcome,
 };
 use async_trait::async_trait;
-use diesel::{PgConnection, connection::SimpleConnection};
+use diesel::connection::SimpleConnection;
 use domain::{
     Accepted, Batch, Content, FirstSighting, FixId, FixRule, Id, Item, Lane, Priority,
     ProductHistory, Repair, RepairId, SendTimes, Sequence, StandingFix, Transaction,
@@ -18,9 +19,11 @@ use domain::{
 use jiff::Timestamp;
 
 use crate::{
+    connection::{Connection, Pending},
     error::Result,
     held::Held,
     high_water::HighWater,
+    main_reads,
     pool::OpenTransaction,
     schema::open_transactions::{timeout_at, wake_at},
     tables::{
@@ -35,18 +38,18 @@ use crate::{
 
 pub struct LockedSession {
     held: Held,
-    ledger: LedgerRow,
+    ledger: Arc<LedgerRow>,
     high_water: Arc<HighWater>,
 }
 
 impl LockedSession {
-    /// Blocks until no other session, of any replica, holds the commit lock.
-    pub fn lock(mut open: OpenTransaction, high_water: Arc<HighWater>) -> Result<Self> {
-        Ok(Self {
-            ledger: ledger::lock(open.connection())?,
+    /// `open` must hold the commit lock, and have read `ledger` under it.
+    pub fn new(open: OpenTransaction, ledger: LedgerRow, high_water: Arc<HighWater>) -> Self {
+        Self {
             held: Held::new(open),
+            ledger: Arc::new(ledger),
             high_water,
-        })
+        }
     }
 }
 
@@ -60,8 +63,18 @@ impl Session for LockedSession {
         self.ledger.intake.clone()
     }
 
+    async fn read_main(&mut self, reads: MainReads) -> Stored<MainRows> {
+        if reads.is_empty() {
+            return Ok(MainRows::default());
+        }
+        let ledger = self.ledger.clone();
+        self.held
+            .run(move |connection| main_reads::read(connection, &reads, &ledger))
+            .await
+    }
+
     async fn transactions(&mut self, sequences: Vec<Sequence>) -> Stored<Vec<Transaction>> {
-        self.held.read_by_keys(sequences, transactions::load).await
+        self.held.ask_and_wait(sequences, transactions::load).await
     }
 
     async fn due(&mut self, limit: usize) -> Stored<Vec<Transaction>> {
@@ -72,7 +85,9 @@ impl Session for LockedSession {
             return Ok(Vec::new());
         };
         self.held
-            .run(move |connection| transactions::due(connection, wake_at, head..=now, limit))
+            .run(move |connection| {
+                transactions::due(connection, wake_at, head..=now, limit)?.wait(connection)
+            })
             .await
     }
 
@@ -87,7 +102,8 @@ impl Session for LockedSession {
         };
         self.held
             .run(move |connection| {
-                transactions::patient(connection, head, since, max_attempts, limit)
+                transactions::patient(connection, head, since, max_attempts, limit)?
+                    .wait(connection)
             })
             .await
     }
@@ -102,7 +118,9 @@ impl Session for LockedSession {
             return Ok(Vec::new());
         };
         self.held
-            .run(move |connection| transactions::due(connection, timeout_at, head..=until, limit))
+            .run(move |connection| {
+                transactions::due(connection, timeout_at, head..=until, limit)?.wait(connection)
+            })
             .await
     }
 
@@ -113,32 +131,31 @@ impl Session for LockedSession {
         from: Sequence,
         limit: usize,
     ) -> Stored<Vec<Transaction>> {
-        let Some(head) = self.ledger.first_place(lane) else {
-            return Ok(Vec::new());
-        };
-        let places = if direction == Direction::Forward {
-            from.max(head)..=Sequence::MAX
-        } else {
-            head..=from
+        let head = self.ledger.first_place(lane);
+        let scan = QueueScan {
+            lane,
+            direction,
+            from,
+            limit,
         };
         self.held
-            .run(move |connection| transactions::ready(connection, lane, direction, places, limit))
+            .run(move |connection| transactions::ready(connection, scan, head)?.wait(connection))
             .await
     }
 
     async fn successors(&mut self, of: Vec<(Id, Sequence)>) -> Stored<Vec<Transaction>> {
-        self.held.read_by_keys(of, transactions::successors).await
+        self.held.ask_and_wait(of, transactions::successors).await
     }
 
     async fn open_of(&mut self, products: Vec<Id>) -> Stored<Vec<Transaction>> {
         self.held
-            .read_by_keys(products, transactions::open_of)
+            .ask_and_wait(products, transactions::open_of)
             .await
     }
 
     async fn current_of(&mut self, products: Vec<Id>) -> Stored<Vec<Transaction>> {
         self.held
-            .read_by_keys(products, transactions::current_of)
+            .ask_and_wait(products, transactions::current_of)
             .await
     }
 
@@ -147,7 +164,7 @@ impl Session for LockedSession {
         sequences: Vec<Sequence>,
     ) -> Stored<HashMap<Sequence, SendTimes>> {
         self.held
-            .read_by_keys(sequences, transactions::send_times)
+            .ask_and_wait(sequences, transactions::send_times)
             .await
     }
 
@@ -168,7 +185,7 @@ impl Session for LockedSession {
 
     async fn highest_versions(&mut self, products: Vec<Id>) -> Stored<HashMap<Id, HighestVersion>> {
         self.held
-            .read_by_keys(products, source_versions::load)
+            .ask_and_wait(products, source_versions::load)
             .await
     }
 
@@ -183,12 +200,11 @@ impl Session for LockedSession {
     }
 
     async fn fix_rules(&mut self, products: Vec<Id>) -> Stored<Vec<FixRule>> {
-        if products.is_empty() {
-            return Ok(Vec::new());
-        }
         let now = self.ledger.ledger.now;
         self.held
-            .run(move |connection| fix_rules::in_force(connection, &products, now))
+            .ask_and_wait(products, move |connection, products| {
+                fix_rules::in_force(connection, products, now)
+            })
             .await
     }
 
@@ -198,12 +214,12 @@ impl Session for LockedSession {
 
     async fn last_priorities(&mut self, products: Vec<Id>) -> Stored<HashMap<Id, Priority>> {
         self.held
-            .read_by_keys(products, transactions::last_priorities)
+            .ask_and_wait(products, transactions::last_priorities)
             .await
     }
 
     async fn batches(&mut self, names: Vec<Id>) -> Stored<Vec<Batch>> {
-        self.held.read_by_keys(names, batches::load).await
+        self.held.ask_and_wait(names, batches::load).await
     }
 
     async fn batch_part(&mut self, name: Id, before: Sequence, limit: usize) -> Stored<BatchPart> {
@@ -230,7 +246,7 @@ impl Session for LockedSession {
 
     async fn first_sightings(&mut self, request_ids: Vec<Id>) -> Stored<Vec<(Id, FirstSighting)>> {
         self.held
-            .read_by_keys(request_ids, requests::first_sightings)
+            .ask_and_wait(request_ids, requests::first_sightings)
             .await
     }
 
@@ -267,20 +283,29 @@ impl Session for LockedSession {
     }
 
     async fn commit_with_records(
-        mut self: Box<Self>,
+        self: Box<Self>,
         changes: Arc<Changes>,
         records: Arc<RecordChanges>,
     ) -> Stored<Ledger> {
-        let before = self.ledger.ledger.clone();
+        let stored = self.commit_and_read_back(changes, records, Vec::new());
+        Ok(stored.await?.ledger)
+    }
+
+    async fn commit_and_read_back(
+        mut self: Box<Self>,
+        changes: Arc<Changes>,
+        records: Arc<RecordChanges>,
+        read_back: Vec<(Sequence, u32)>,
+    ) -> Stored<AfterCommit> {
+        let before = self.ledger.clone();
         let commit = move |mut open: OpenTransaction| {
-            let ledger = write(open.connection(), &changes, &records, &before)?;
-            open.commit().map(|()| ledger)
+            let after = write(open.connection(), &changes, &records, &before.ledger)?;
+            let contents = requests::contents_to_send(open.connection(), &read_back)?;
+            open.commit_and_take(after.and(contents))
         };
-        self.held
-            .take()?
-            .then(commit)
-            .await
-            .inspect(|ledger| self.high_water.raise(ledger))
+        let (LedgerRow { ledger, .. }, contents) = self.held.take()?.then(commit).await?;
+        self.high_water.raise(&ledger);
+        Ok(AfterCommit { ledger, contents })
     }
 
     async fn rehearse(
@@ -291,7 +316,7 @@ impl Session for LockedSession {
         let before = self.ledger.ledger.clone();
         self.held
             .run(move |connection| {
-                write(connection, &changes, &records, &before)?;
+                write(connection, &changes, &records, &before)?.wait(connection)?;
                 // A deferred constraint would otherwise be checked only by a commit.
                 Ok(connection.batch_execute("SET CONSTRAINTS ALL IMMEDIATE")?)
             })
@@ -299,13 +324,13 @@ impl Session for LockedSession {
     }
 }
 
-/// Writes all of a commit's changes. A table that the commit did not change costs no statement.
+/// Queues all of a commit's changes. A table that the commit did not change costs no statement.
 fn write(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     changes: &Changes,
     records: &RecordChanges,
     before: &Ledger,
-) -> Result<Ledger> {
+) -> Result<Pending<LedgerRow>> {
     let now = before.now;
     requests::insert(connection, &changes.requests, &records.lineages)?;
     source_versions::write(connection, &records.highest_versions)?;
@@ -345,12 +370,11 @@ fn write(
     if let Some(entry) = &changes.audit {
         audit::insert(connection, entry, Some(now))?;
     }
-    let after = ledger::update(
+    ledger::update(
         connection,
         changes,
         &records.intake,
         quarantined,
         next_outcome_at,
-    )?;
-    Ok(after.ledger)
+    )
 }

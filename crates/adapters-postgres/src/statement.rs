@@ -6,7 +6,7 @@
 use std::{marker::PhantomData, ops::Range};
 
 use diesel::{
-    PgConnection, QueryResult, RunQueryDsl,
+    QueryResult, RunQueryDsl,
     pg::Pg,
     query_builder::{AstPass, Query, QueryFragment, QueryId},
     result::Error::QueryBuilderError,
@@ -18,7 +18,7 @@ use diesel::{
 };
 use jiff::Timestamp;
 
-use crate::sql_types::JsonText;
+use crate::{connection::Connection, sql_types::JsonText};
 
 #[derive(Default)]
 pub struct Statement<'a> {
@@ -93,7 +93,7 @@ impl Query for Statement<'_> {
     type SqlType = Untyped;
 }
 
-impl RunQueryDsl<PgConnection> for Statement<'_> {}
+impl RunQueryDsl<Connection> for Statement<'_> {}
 
 struct Parameter<Sql, T>(T, PhantomData<Sql>);
 

@@ -9,10 +9,11 @@ use application::{
     },
 };
 use async_trait::async_trait;
-use diesel::PgConnection;
 
 use crate::{
-    Postgres, migrate,
+    Postgres,
+    connection::Connection,
+    migrate,
     session::LockedSession,
     tables::{audit, ledger, previews, quarantine, quarantine_search, repair_items, repairs},
 };
@@ -42,9 +43,9 @@ impl Store for Postgres {
 
     async fn lock(&self) -> Stored<Box<dyn Session>> {
         let high_water = self.high_water.clone();
-        let lock = self
-            .writers
-            .begin(|open| LockedSession::lock(open, high_water));
+        let lock = self.writers.begin_with(ledger::lock, |open, ledger| {
+            Ok(LockedSession::new(open, ledger, high_water))
+        });
         let asked = Instant::now();
         let locked = self.high_water.guard(lock, LockedSession::ledger).await;
         if locked.is_err() && asked.elapsed() > LONG_WAIT {
@@ -60,7 +61,7 @@ impl Store for Postgres {
     }
 
     async fn create_repair(&self, new: NewRepair, entry: AuditEntry) -> Stored<RepairRecord> {
-        let create = move |connection: &mut PgConnection| {
+        let create = move |connection: &mut Connection| {
             let record = repairs::insert(connection, &new)?;
             repair_items::insert(connection, record.repair.id, &new.items)?;
             let target = Some(record.repair.id.to_string());
@@ -77,7 +78,7 @@ impl Store for Postgres {
     }
 
     async fn dismiss(&self, id: i64, entry: AuditEntry) -> Stored<Option<Quarantined>> {
-        let dismiss = move |connection: &mut PgConnection| {
+        let dismiss = move |connection: &mut Connection| {
             quarantine::dismiss(connection, id, &entry)?;
             let Some(found) = quarantine_search::load(connection, &[id])?.pop() else {
                 return Ok(None);

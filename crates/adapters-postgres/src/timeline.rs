@@ -3,10 +3,10 @@
 use application::ports::{
     Budget, History, MAX_VERSION_ENTRIES, Page, Summary, TransactionFilter, Version,
 };
-use diesel::PgConnection;
 use domain::{Changes, Entry, Id, Json, Sequence, Transaction, TransactionId};
 
 use crate::{
+    connection::Connection,
     error::{Result, unreadable},
     tables::{history, requests, search},
 };
@@ -17,7 +17,7 @@ const PAYLOADS_AT_ONCE: Budget = Budget {
 };
 
 pub fn of_transaction(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     id: TransactionId,
     page: Page,
 ) -> Result<Option<History>> {
@@ -35,11 +35,7 @@ pub fn of_transaction(
     }))
 }
 
-pub fn of_product(
-    connection: &mut PgConnection,
-    product_id: Id,
-    page: Page,
-) -> Result<Vec<Version>> {
+pub fn of_product(connection: &mut Connection, product_id: Id, page: Page) -> Result<Vec<Version>> {
     let mut filter = TransactionFilter::default();
     filter.product_id = Some(product_id.clone());
     let mut found = search::list(connection, &filter, page)?;
@@ -102,14 +98,14 @@ pub fn of_product(
     Ok(versions)
 }
 
-pub fn version(connection: &mut PgConnection, summary: Summary, page: Page) -> Result<Version> {
+pub fn version(connection: &mut Connection, summary: Summary, page: Page) -> Result<Version> {
     let entries = history::page(connection, summary.transaction.sequence(), page)?;
     with_changes(connection, summary, entries)
 }
 
 /// Payloads are compared as they are read, so that only two are ever in memory.
 fn with_changes(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     summary: Summary,
     history: Vec<Entry>,
 ) -> Result<Version> {
@@ -126,7 +122,7 @@ fn with_changes(
 
 /// The payloads before and after an entry that changed them.
 fn correction(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     sequence: Sequence,
     entry: &Entry,
 ) -> Result<Option<(Json, Json)>> {
@@ -142,11 +138,7 @@ fn correction(
         .ok_or_else(|| unreadable(format!("revision {previous} or the next is missing")))
 }
 
-fn payload(
-    connection: &mut PgConnection,
-    sequence: Sequence,
-    revision: u32,
-) -> Result<Option<Json>> {
+fn payload(connection: &mut Connection, sequence: Sequence, revision: u32) -> Result<Option<Json>> {
     Ok(requests::contents(connection, &[(sequence, revision)])?
         .remove(&sequence)
         .and_then(|content| content.payload))

@@ -4,13 +4,18 @@
 //! column is named once, together with its value, and the compiler checks both against the schema.
 
 use diesel::{
-    Column, PgConnection, QueryResult, RunQueryDsl,
+    Column,
     pg::Pg,
     serialize::ToSql,
     sql_types::{Array, HasSqlType, Text},
 };
 
-use crate::{sql_types::SqlEnum, statement::Statement};
+use crate::{
+    connection::{Connection, Pipelined},
+    error::Result,
+    sql_types::SqlEnum,
+    statement::Statement,
+};
 
 pub struct Unnest<'a, Row> {
     rows: &'a [Row],
@@ -107,21 +112,21 @@ impl<'a, Row> Unnest<'a, Row> {
         self.parameters.with_sql(sql)
     }
 
-    /// Returns how many rows were written. `on_conflict` is a whole `ON CONFLICT` clause, or empty.
-    /// When there are no rows, no statement is sent.
-    pub fn insert(
-        self,
-        connection: &mut PgConnection,
-        table: &str,
-        on_conflict: &str,
-    ) -> QueryResult<usize> {
+    /// Queues an insert, unless there are no rows. `on_conflict` is a whole `ON CONFLICT` clause, or
+    /// empty.
+    pub fn insert(self, connection: &mut Connection, table: &str, on_conflict: &str) -> Result<()> {
         if self.rows.is_empty() {
-            return Ok(0);
+            return Ok(());
         }
+        self.insertion(table, on_conflict).send(connection)
+    }
+
+    pub fn insertion(self, table: &str, on_conflict: &str) -> Statement<'a> {
         let names = self.names();
         let select = self.select();
-        let sql = format!("INSERT INTO {table} ({names}) {select} {on_conflict}");
-        self.statement(sql).execute(connection)
+        self.statement(format!(
+            "INSERT INTO {table} ({names}) {select} {on_conflict}"
+        ))
     }
 
     fn list(&self, item: impl Fn(&str, &str) -> String) -> String {

@@ -8,8 +8,8 @@ use crate::{
     ActionError, BatchDiscard, Operations, RepairPlan, Review, Taken,
     commit::order_outcomes,
     ports::{
-        Changes, Decoded, Filter, Message, Received, RecordChanges, RepairRecord, Session, Stored,
-        Translation, WholeRecord,
+        Changes, Decoded, Filter, Intake, Message, Received, RecordChanges, RepairRecord, Session,
+        Stored, Translation, WholeRecord,
     },
 };
 
@@ -64,7 +64,10 @@ impl RecordChanges {
             .map(|(outcome, _)| outcome.origin.id.sequence());
         let unsent = session.unsent_outcomes(sent.chain(made).collect()).await?;
         Ok(Self {
-            intake: session.intake(),
+            intake: Intake {
+                last_commit: None,
+                ..session.intake()
+            },
             outcome_order: order_outcomes(&unsent, changes),
             ..Self::default()
         })

@@ -4,11 +4,11 @@ use diesel::prelude::*;
 use domain::{Id, Sequence, Signature};
 use jiff::Timestamp;
 
-use crate::{error::Result, schema::acknowledgements, unnest::Unnest};
+use crate::{connection::Connection, error::Result, schema::acknowledgements, unnest::Unnest};
 
 /// A rejection that was acknowledged before keeps its first operator and reason.
 pub fn insert(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     new: &[(Sequence, Id)],
     by: &Signature,
     now: Timestamp,
@@ -23,7 +23,7 @@ pub fn insert(
 }
 
 /// Returns those of the sequences that are acknowledged.
-pub fn among(connection: &mut PgConnection, sequences: &[Sequence]) -> Result<Vec<Sequence>> {
+pub fn among(connection: &mut Connection, sequences: &[Sequence]) -> Result<Vec<Sequence>> {
     let query = acknowledgements::table.filter(acknowledgements::sequence.eq_any(sequences));
     Ok(query.select(acknowledgements::sequence).load(connection)?)
 }

@@ -12,6 +12,7 @@ use domain::Activity;
 use jiff::Timestamp;
 
 use crate::{
+    connection::{Connection, Pipelined},
     error::{Result, unreadable},
     schema::activity,
     statement::statement,
@@ -29,7 +30,7 @@ struct Row {
 
 /// This upsert is raw SQL because nearly every commit runs it, and Diesel keeps no upsert prepared.
 pub fn add(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     activity: Activity,
     reading: Option<FlowReading>,
     now: Timestamp,
@@ -60,12 +61,12 @@ pub fn add(
     .bind("completed", activity.completed.cast_signed())
     .bind("failed", activity.failed.cast_signed())
     .bind("parked", activity.parked.cast_signed())
-    .execute(connection)?;
+    .send(connection)?;
     Ok(())
 }
 
 /// Returns every recent span with its start, oldest first. A span that has no row counts as idle.
-pub fn latest(connection: &mut PgConnection, now: Timestamp) -> Result<Vec<(Timestamp, Activity)>> {
+pub fn latest(connection: &mut Connection, now: Timestamp) -> Result<Vec<(Timestamp, Activity)>> {
     let last = now.as_second() / Activity::SPAN_SECONDS;
     let first = last - Activity::SPANS + 1;
     let mut stored: HashMap<_, _> = activity::table
@@ -84,7 +85,7 @@ pub fn latest(connection: &mut PgConnection, now: Timestamp) -> Result<Vec<(Time
         .collect()
 }
 
-pub fn readings(connection: &mut PgConnection) -> Result<BTreeMap<Timestamp, FlowReading>> {
+pub fn readings(connection: &mut Connection) -> Result<BTreeMap<Timestamp, FlowReading>> {
     let columns = (
         activity::span,
         activity::current_limit,

@@ -7,7 +7,7 @@ use application::{
 use diesel::{dsl, prelude::*};
 use jiff::Timestamp;
 
-use crate::{error::Result, schema::audit};
+use crate::{connection::Connection, error::Result, schema::audit};
 
 #[derive(Queryable, Selectable, Insertable)]
 #[diesel(table_name = audit, treat_none_as_default_value = false)]
@@ -22,7 +22,7 @@ struct Row {
 
 /// If `at` is `None`, the entry gets the database's current time.
 pub fn insert(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     entry: &AuditEntry,
     at: Option<Timestamp>,
 ) -> Result<()> {
@@ -37,11 +37,7 @@ pub fn insert(
     Ok(())
 }
 
-pub fn page(
-    connection: &mut PgConnection,
-    filter: &AuditFilter,
-    page: Page,
-) -> Result<Vec<Audited>> {
+pub fn page(connection: &mut Connection, filter: &AuditFilter, page: Page) -> Result<Vec<Audited>> {
     let mut query = audit::table
         .filter(audit::id.lt(page.after.unwrap_or(i64::MAX)))
         .order(audit::id.desc())
@@ -77,7 +73,7 @@ pub fn page(
 
 /// Looks at the `limit` oldest entries, and deletes those that were made before `before`.
 pub fn delete_oldest(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     before: Timestamp,
     limit: usize,
 ) -> Result<usize> {

@@ -2,12 +2,19 @@
 
 use application::ports::Page;
 use diesel::prelude::*;
-use domain::{Batch, Id};
+use domain::{Batch, Id, Sequence};
 
 use super::rows::{id, texts};
-use crate::{error::Result, schema::batches, sql_types::JsonText, unnest::Unnest};
+use crate::{
+    connection::{Connection, Pending, Pipelined},
+    error::Result,
+    schema::batches,
+    sql_types::JsonText,
+    statement::statement,
+    unnest::Unnest,
+};
 
-#[derive(Queryable, Selectable)]
+#[derive(Queryable, Selectable, QueryableByName)]
 #[diesel(table_name = batches)]
 struct Row {
     name: String,
@@ -15,7 +22,7 @@ struct Row {
     progress: JsonText,
 }
 
-pub fn write(connection: &mut PgConnection, changed: &[Batch]) -> Result<()> {
+pub fn write(connection: &mut Connection, changed: &[Batch]) -> Result<()> {
     let on_conflict = "ON CONFLICT (name) DO UPDATE SET progress = excluded.progress";
     Unnest::new(changed)
         .column(batches::name, |batch| batch.name.as_str())
@@ -25,15 +32,28 @@ pub fn write(connection: &mut PgConnection, changed: &[Batch]) -> Result<()> {
     Ok(())
 }
 
-pub fn load(connection: &mut PgConnection, names: &[Id]) -> Result<Vec<Batch>> {
+pub fn load(connection: &mut Connection, names: &[Id]) -> Result<Pending<Vec<Batch>>> {
     let rows = batches::table
         .filter(batches::name.eq_any(texts(names)))
         .select(Row::as_select())
-        .load(connection)?;
-    rows.into_iter().map(Row::decode).collect()
+        .ask(connection)?;
+    Ok(rows.decode_each(Row::decode))
 }
 
-pub fn page(connection: &mut PgConnection, page: Page) -> Result<Vec<Batch>> {
+/// Returns the batches that these transactions belong to.
+pub fn of_transactions(
+    connection: &mut Connection,
+    sequences: &[Sequence],
+) -> Result<Pending<Vec<Batch>>> {
+    let query = statement(
+        "SELECT name, first_sequence, progress FROM batches
+         WHERE name = ANY(ARRAY(SELECT batch FROM requests WHERE sequence = ANY($sequences)))",
+    );
+    let rows = query.bind("sequences", sequences).ask(connection)?;
+    Ok(rows.decode_each(Row::decode))
+}
+
+pub fn page(connection: &mut Connection, page: Page) -> Result<Vec<Batch>> {
     let rows = batches::table
         .filter(batches::first_sequence.lt(page.after.unwrap_or(i64::MAX)))
         .order(batches::first_sequence.desc())

@@ -10,6 +10,7 @@ use jiff::Timestamp;
 
 use super::rows::ranges;
 use crate::{
+    connection::{Connection, Pipelined},
     error::Result,
     schema::outcome_bundles,
     statement::{Statement, statement},
@@ -20,7 +21,7 @@ pub fn can_hold(outcome: &Outcome) -> bool {
 }
 
 pub fn insert(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     sequences: Vec<Sequence>,
     due_at: Timestamp,
 ) -> Result<()> {
@@ -29,18 +30,18 @@ pub fn insert(
             outcome_bundles::due_at.eq(due_at),
             outcome_bundles::sequences.eq(ranges(sequences)),
         ))
-        .execute(connection)?;
+        .send(connection)?;
     Ok(())
 }
 
-/// Takes the sequences out of their bundles, and returns whether every sequence was in a bundle.
-/// The scan starts at `earliest_due`, so no bundle may be due before that time.
+/// Removes outcomes that are each their transaction's only one: from their bundles, or else from the
+/// outbox. The scan starts at `earliest_due`, so no bundle may be due before that time.
 pub fn remove(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     sequences: Vec<Sequence>,
     earliest_due: Timestamp,
-) -> Result<bool> {
-    let rows = statement(
+) -> Result<()> {
+    statement(
         "WITH taken AS (
              DELETE FROM outcome_bundles WHERE due_at >= $earliest_due AND sequences && $sent
              RETURNING *
@@ -48,34 +49,36 @@ pub fn remove(
              INSERT INTO outcome_bundles (due_at, sequences)
              SELECT due_at, sequences - $sent FROM taken WHERE NOT sequences <@ $sent
          )
-         SELECT FROM taken, unnest(sequences) AS run HAVING range_agg(run) @> $sent",
+         DELETE FROM outbox USING unnest((
+             SELECT $sent - coalesce(range_agg(run), '{}') FROM taken, unnest(sequences) AS run
+         )) AS unbundled
+         WHERE sequence >= lower(unbundled) AND sequence < upper(unbundled)",
     )
     .bind("earliest_due", earliest_due)
     .bind("sent", ranges(sequences))
-    .execute(connection)?;
-    Ok(rows > 0)
+    .send(connection)
 }
 
 /// Turns the bundles that are due within `span` into outbox rows.
-pub fn unpack_due(connection: &mut PgConnection, span: &RangeInclusive<Timestamp>) -> Result<()> {
+pub fn unpack_due(connection: &mut Connection, span: &RangeInclusive<Timestamp>) -> Result<()> {
     unpack_where("due_at BETWEEN $from AND $until")
         .bind("from", *span.start())
         .bind("until", *span.end())
-        .execute(connection)?;
+        .send(connection)?;
     Ok(())
 }
 
 /// Turns the bundles that hold any of the sequences into outbox rows. The scan starts at
 /// `earliest_due`, so no bundle may be due before that time.
 pub fn unpack_holding(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     sequences: Vec<Sequence>,
     earliest_due: Timestamp,
 ) -> Result<()> {
     unpack_where("due_at >= $earliest_due AND sequences && $sequences")
         .bind("earliest_due", earliest_due)
         .bind("sequences", ranges(sequences))
-        .execute(connection)?;
+        .send(connection)?;
     Ok(())
 }
 

@@ -1,15 +1,18 @@
 //! Moves each transaction that closes into `closed_transactions`, where it never changes again.
 
 use application::ports::Written;
-use diesel::prelude::*;
 use domain::Transaction;
 
 use super::history;
 use crate::{
-    error::Result, schema::closed_transactions as closed, sql_types::JsonText, unnest::Unnest,
+    connection::{Connection, Pipelined},
+    error::Result,
+    schema::closed_transactions as closed,
+    sql_types::JsonText,
+    unnest::Unnest,
 };
 
-pub fn write(connection: &mut PgConnection, written: &[Written]) -> Result<()> {
+pub fn write(connection: &mut Connection, written: &[Written]) -> Result<()> {
     let (never_open, was_open): (Vec<_>, Vec<_>) = written
         .iter()
         .filter(|each| each.transaction.is_closed())
@@ -20,7 +23,7 @@ pub fn write(connection: &mut PgConnection, written: &[Written]) -> Result<()> {
 
 /// The new history lines are appended to those of the deleted row. The parent module explains the
 /// `BETWEEN`.
-fn move_from_open(connection: &mut PgConnection, written: &[&Written]) -> Result<()> {
+fn move_from_open(connection: &mut Connection, written: &[&Written]) -> Result<()> {
     if written.is_empty() {
         return Ok(());
     }
@@ -38,12 +41,12 @@ fn move_from_open(connection: &mut PgConnection, written: &[&Written]) -> Result
          INSERT INTO closed_transactions ({copied}, history)
          SELECT {copied}, earlier || history FROM closed"
     ))
-    .execute(connection)?;
+    .send(connection)?;
     Ok(())
 }
 
 /// A request that is rejected or superseded as it arrives never has an open row.
-fn insert_new(connection: &mut PgConnection, written: &[&Written]) -> Result<()> {
+fn insert_new(connection: &mut Connection, written: &[&Written]) -> Result<()> {
     if written.is_empty() {
         return Ok(());
     }

@@ -4,9 +4,11 @@ use application::ports::MappingHash;
 use diesel::prelude::*;
 use domain::{MessageId, Sequence};
 
-use crate::{error::Result, schema::command_mappings as mappings, unnest::Unnest};
+use crate::{
+    connection::Connection, error::Result, schema::command_mappings as mappings, unnest::Unnest,
+};
 
-pub fn insert(connection: &mut PgConnection, mapping: &str, commands: &[MessageId]) -> Result<()> {
+pub fn insert(connection: &mut Connection, mapping: &str, commands: &[MessageId]) -> Result<()> {
     Unnest::new(commands)
         .column(mappings::sequence, |id| id.transaction.sequence())
         .column(mappings::delivery, |id| id.delivery.cast_signed())
@@ -17,7 +19,7 @@ pub fn insert(connection: &mut PgConnection, mapping: &str, commands: &[MessageI
 }
 
 /// Returns each delivery of a transaction with its mapping, in order of delivery.
-pub fn of(connection: &mut PgConnection, sequence: Sequence) -> Result<Vec<(u32, MappingHash)>> {
+pub fn of(connection: &mut Connection, sequence: Sequence) -> Result<Vec<(u32, MappingHash)>> {
     let rows: Vec<(i32, String)> = mappings::table
         .filter(mappings::sequence.eq(sequence))
         .order((mappings::delivery, mappings::mapping))

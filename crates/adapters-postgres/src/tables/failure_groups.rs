@@ -11,7 +11,11 @@ use domain::{Cause, Sequence, TransactionId};
 use jiff::Timestamp;
 
 use crate::{
-    error::Result, schema::failure_groups as groups, statement::statement, unnest::Unnest,
+    connection::{Connection, Pipelined},
+    error::Result,
+    schema::failure_groups as groups,
+    statement::statement,
+    unnest::Unnest,
 };
 
 #[derive(QueryableByName)]
@@ -30,7 +34,7 @@ struct Row {
 }
 
 pub fn write(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     shifts: &BTreeMap<Cause, GroupShift>,
     now: Timestamp,
 ) -> Result<()> {
@@ -51,7 +55,7 @@ pub fn write(
         .constant(groups::since, now)
         .insert(connection, "failure_groups AS g", on_conflict)?;
     if shifts.values().any(|shift| shift.left > 0) {
-        diesel::delete(groups::table.filter(groups::is_empty)).execute(connection)?;
+        diesel::delete(groups::table.filter(groups::is_empty)).send(connection)?;
     }
     Ok(())
 }
@@ -59,7 +63,7 @@ pub fn write(
 /// Returns the largest groups first. The row comparison finds each group's newest transaction with
 /// one step in the index `open_parked_by_cause`. The message is that one's, since the transaction
 /// that parked last may have left the group.
-pub fn page(connection: &mut PgConnection, page: Page) -> Result<Vec<FailureGroup>> {
+pub fn page(connection: &mut Connection, page: Page) -> Result<Vec<FailureGroup>> {
     let rows = statement(
         "SELECT code, field, count, since, last_parked_at, newest.message,
                 (SELECT id FROM requests WHERE sequence = newest.sequence) AS example
@@ -82,7 +86,7 @@ pub fn page(connection: &mut PgConnection, page: Page) -> Result<Vec<FailureGrou
     Ok(rows.into_iter().map(Row::decode).collect())
 }
 
-pub fn count(connection: &mut PgConnection, cause: &Cause) -> Result<u64> {
+pub fn count(connection: &mut Connection, cause: &Cause) -> Result<u64> {
     let count: Option<i64> = groups::table
         .find((&cause.code, &cause.field))
         .select(groups::count)

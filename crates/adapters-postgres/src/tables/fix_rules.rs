@@ -9,6 +9,7 @@ use jiff::Timestamp;
 
 use super::rows::{id, texts};
 use crate::{
+    connection::{Connection, Pending, Pipelined},
     error::{Result, unreadable},
     schema::{fix_rules as rules, standing_fixes as fixes},
     statement::statement,
@@ -33,7 +34,7 @@ struct Row {
 }
 
 pub fn write(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     changed: &BTreeMap<RuleKey, Option<FixRule>>,
 ) -> Result<()> {
     let on_conflict = "ON CONFLICT (product_id, fix, sequence) DO UPDATE SET
@@ -68,17 +69,17 @@ pub fn write(
                AND r.sequence BETWEEN gone.sequence AND gone.sequence",
             keys.aliased("gone")
         );
-        keys.statement(sql).execute(connection)?;
+        keys.statement(sql).send(connection)?;
     }
     Ok(())
 }
 
 /// The subquery leaves the planner no join to get wrong.
 pub fn in_force(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     products: &[Id],
     now: Timestamp,
-) -> Result<Vec<FixRule>> {
+) -> Result<Pending<Vec<FixRule>>> {
     let mut keys = texts(products);
     keys.push(ALL_PRODUCTS);
     let rows = statement(
@@ -87,12 +88,12 @@ pub fn in_force(
     )
     .bind("products", keys)
     .bind("now", now)
-    .load(connection)?;
-    rows.into_iter().map(Row::decode).collect()
+    .ask(connection)?;
+    Ok(rows.decode_each(Row::decode))
 }
 
 pub fn page(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     filter: &RuleFilter,
     page: Page,
     now: Timestamp,
@@ -121,11 +122,7 @@ pub fn page(
 
 /// Deletes up to `limit` rules of the fixes that ended before `before`. The fixes themselves stay,
 /// because histories name them.
-pub fn delete_ended(
-    connection: &mut PgConnection,
-    before: Timestamp,
-    limit: usize,
-) -> Result<usize> {
+pub fn delete_ended(connection: &mut Connection, before: Timestamp, limit: usize) -> Result<usize> {
     let ended = fixes::table
         .filter(fixes::ends_at.lt(before))
         .select(fixes::id);

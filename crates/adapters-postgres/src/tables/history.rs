@@ -12,6 +12,7 @@ use jiff::Timestamp;
 
 use super::rows::number_after;
 use crate::{
+    connection::Connection,
     error::{Result, unreadable},
     schema::{history_lines, history_overflow},
     sql_types::to_json,
@@ -48,7 +49,7 @@ pub fn inline_lines(written: &[&Written]) -> impl Iterator<Item = String> {
     })
 }
 
-pub fn insert_overflow(connection: &mut PgConnection, written: &[Written]) -> Result<()> {
+pub fn insert_overflow(connection: &mut Connection, written: &[Written]) -> Result<()> {
     let mut overflow = Vec::new();
     for each in written {
         let entries = each.history.iter().filter(|entry| !is_inline(entry));
@@ -64,7 +65,7 @@ pub fn insert_overflow(connection: &mut PgConnection, written: &[Written]) -> Re
     Ok(())
 }
 
-pub fn page(connection: &mut PgConnection, sequence: Sequence, page: Page) -> Result<Vec<Entry>> {
+pub fn page(connection: &mut Connection, sequence: Sequence, page: Page) -> Result<Vec<Entry>> {
     let lines: Vec<String> = history_lines::table
         .filter(history_lines::sequence.eq(sequence))
         .filter(history_lines::number.gt(number_after(page)))
@@ -77,7 +78,7 @@ pub fn page(connection: &mut PgConnection, sequence: Sequence, page: Page) -> Re
 
 /// Returns the first `limit` entries of each transaction, in order.
 pub fn first_of_each(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     sequences: &[Sequence],
     limit: usize,
 ) -> Result<HashMap<Sequence, Vec<Entry>>> {

@@ -10,7 +10,11 @@ use domain::{Sequence, TransactionId};
 use jiff::Timestamp;
 
 use crate::{
-    error::Result, schema::ignored_responses as ignored, sql_types::substr, statement::statement,
+    connection::{Connection, Pipelined},
+    error::Result,
+    schema::ignored_responses as ignored,
+    sql_types::substr,
+    statement::statement,
     unnest::Unnest,
 };
 
@@ -34,7 +38,7 @@ struct DigestRow {
 }
 
 pub fn insert(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     responses: &[IgnoredRecord],
     now: Timestamp,
 ) -> Result<()> {
@@ -52,7 +56,7 @@ pub fn insert(
 }
 
 pub fn count_repeats(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     repeats: &BTreeMap<(Sequence, ResponseDigest), u64>,
 ) -> Result<()> {
     if repeats.is_empty() {
@@ -73,13 +77,13 @@ pub fn count_repeats(
          ) AS latest
          WHERE i.sequence BETWEEN repeated.sequence AND repeated.sequence AND i.id = latest.id"
     ))
-    .execute(connection)?;
+    .send(connection)?;
     Ok(())
 }
 
 /// Returns the digests of each transaction's most recent ignored responses.
 pub fn digests(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     sequences: &[Sequence],
 ) -> Result<Vec<(Sequence, ResponseDigest)>> {
     let rows: Vec<DigestRow> = statement(format!(
@@ -97,7 +101,7 @@ pub fn digests(
 /// Returns the counts of the transaction's most recent responses that had repeats, by partition and
 /// offset.
 pub fn repeats(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     sequence: Sequence,
 ) -> Result<BTreeMap<(i32, i64), u64>> {
     let rows: Vec<((i32, i64), i64)> = ignored::table
@@ -111,7 +115,7 @@ pub fn repeats(
 }
 
 /// Returns a transaction's most recent ignored responses, with the oldest of them first.
-pub fn latest(connection: &mut PgConnection, id: TransactionId) -> Result<Vec<IgnoredResponse>> {
+pub fn latest(connection: &mut Connection, id: TransactionId) -> Result<Vec<IgnoredResponse>> {
     let preview = substr(ignored::value.nullable(), 1, PREVIEW_BYTES as i32);
     let rows: Vec<(Row, Vec<u8>)> = ignored::table
         .filter(ignored::sequence.eq(id.sequence()))

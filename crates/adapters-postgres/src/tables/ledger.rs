@@ -12,8 +12,15 @@ use diesel::{
 };
 use domain::{Counts, Lane, MACHINE_VERSION, RepairId, Sequence, Traffic, Transaction};
 use jiff::Timestamp;
+use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{error::Result, schema::ledger, sql_types::JsonText, statement::statement};
+use crate::{
+    connection::{Connection, Pending, Pipelined},
+    error::Result,
+    schema::ledger,
+    sql_types::JsonText,
+    statement::statement,
+};
 
 /// Both the read and the update return these columns, so a commit needs no second read.
 const COLUMNS: &str = "
@@ -66,41 +73,44 @@ impl LedgerRow {
 
 /// Takes the commit lock and reads the ledger. The lock is advisory, because PostgreSQL serves the
 /// waiters for an advisory lock in order, and those for a row lock in any order.
-pub fn lock(connection: &mut PgConnection) -> Result<LedgerRow> {
-    statement("SELECT pg_advisory_xact_lock('ledger'::regclass::oid::bigint)")
-        .execute(connection)?;
+pub fn lock(connection: &mut Connection) -> Result<Pending<LedgerRow>> {
+    statement("SELECT pg_advisory_xact_lock('ledger'::regclass::oid::bigint)").send(connection)?;
     // The read is a separate statement, so that its snapshot is taken after the wait for the lock.
-    read(connection)
+    ask(connection)
 }
 
 /// Terminates the server process that holds the commit lock or the product index's, if its replica
-/// has stopped reading results. No timeout ends a process that is blocked on writing to its client.
-pub fn evict_frozen_holder(connection: &mut PgConnection) -> Result<()> {
+/// has frozen. No timeout ends a process that waits for its client in the middle of a statement.
+pub fn evict_frozen_holder(connection: &mut Connection) -> Result<()> {
     Ok(connection.batch_execute(
         "SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
          WHERE locktype = 'advisory' AND granted
            AND database = datid AND datname = current_database()
            AND classid = 0 AND objid IN ('ledger'::regclass::oid, 'products'::regclass::oid)
-           AND wait_event = 'ClientWrite' AND query_start < now() - interval '10 s'",
+           AND wait_event IN ('ClientRead', 'ClientWrite')
+           AND state_change < now() - interval '10 s'",
     )?)
 }
 
 /// Fails if the database holds a newer machine version than this binary knows.
-pub fn read(connection: &mut PgConnection) -> Result<LedgerRow> {
-    statement(format!("SELECT {COLUMNS} FROM ledger WHERE {IS_LIVE}"))
-        .get_result::<Row>(connection)?
-        .decode()
+pub fn read(connection: &mut Connection) -> Result<LedgerRow> {
+    ask(connection)?.wait(connection)
+}
+
+fn ask(connection: &mut Connection) -> Result<Pending<LedgerRow>> {
+    let query = statement(format!("SELECT {COLUMNS} FROM ledger WHERE {IS_LIVE}"));
+    Ok(query.ask(connection)?.only_row().and_then(Row::decode))
 }
 
 /// Stores the totals and finds each queue's new head. The search for a head starts at the old head
 /// or at the earliest entry that this commit added, whichever comes first.
 pub fn update(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     changes: &Changes,
     intake: &Intake,
     newly_quarantined: usize,
     added_outcome_at: Option<Timestamp>,
-) -> Result<LedgerRow> {
+) -> Result<Pending<LedgerRow>> {
     let totals = &changes.totals;
     let written = || changes.transactions.iter().map(|each| &each.transaction);
     let added_places = Lane::ALL.map(|lane| {
@@ -111,7 +121,7 @@ pub fn update(
     });
     let added_wake_at = written().filter_map(Transaction::wake_at).min();
     let added_timeout_at = written().filter_map(Transaction::timeout_at).min();
-    statement(format!(
+    let update = statement(format!(
         "UPDATE ledger SET
              version = version + 1,
              last_sequence = $last_sequence, in_flight = $in_flight, ready = $ready,
@@ -147,17 +157,23 @@ pub fn update(
     .bind("unauthenticated", totals.unauthenticated.cast_signed())
     .bind("newly_quarantined", newly_quarantined as i64)
     .bind("states", JsonText::of(&totals.states))
-    .bind("flow", JsonText::of(&changes.flow))
-    .bind("intake", JsonText::of(intake))
+    .bind("flow", readable(&changes.flow)?)
+    .bind("intake", readable(intake)?)
     .bind("added_places", added_places.to_vec())
     .bind("added_wake_at", added_wake_at)
     .bind("added_timeout_at", added_timeout_at)
-    .bind("added_outcome_at", added_outcome_at)
-    .get_result::<Row>(connection)?
-    .decode()
+    .bind("added_outcome_at", added_outcome_at);
+    Ok(update.ask(connection)?.only_row().and_then(Row::decode))
 }
 
-pub fn set_state_counts(connection: &mut PgConnection, counts: &Counts) -> Result<()> {
+/// The updated row is decoded only after the commit, and one that does not parse would stop every
+/// replica for good.
+fn readable<T: Serialize + DeserializeOwned>(value: &T) -> Result<JsonText> {
+    let text = JsonText::of(value);
+    text.parse::<T>().map(|_| text)
+}
+
+pub fn set_state_counts(connection: &mut Connection, counts: &Counts) -> Result<()> {
     diesel::update(ledger::table)
         .filter(sql::<Bool>(IS_LIVE))
         .set(ledger::states.eq(JsonText::of(counts)))
@@ -165,7 +181,7 @@ pub fn set_state_counts(connection: &mut PgConnection, counts: &Counts) -> Resul
     Ok(())
 }
 
-pub fn subtract_quarantined(connection: &mut PgConnection, count: usize) -> Result<()> {
+pub fn subtract_quarantined(connection: &mut Connection, count: usize) -> Result<()> {
     diesel::update(ledger::table)
         .filter(sql::<Bool>(IS_LIVE))
         .set(ledger::quarantined.eq(ledger::quarantined - count as i64))

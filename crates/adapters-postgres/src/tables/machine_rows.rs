@@ -6,7 +6,7 @@ use application::ports::StoreError;
 use diesel::prelude::*;
 use domain::Row;
 
-use crate::{error::Result, schema::machine_rows};
+use crate::{connection::Connection, error::Result, schema::machine_rows};
 
 #[derive(PartialEq, Queryable, Selectable, Insertable)]
 #[diesel(table_name = machine_rows)]
@@ -21,7 +21,7 @@ pub struct MachineRow {
 
 /// Returns this binary's rows that are not stored yet. Fails if a stored label has another meaning
 /// than it has in this binary.
-pub fn missing(connection: &mut PgConnection) -> Result<Vec<MachineRow>> {
+pub fn missing(connection: &mut Connection) -> Result<Vec<MachineRow>> {
     let stored = machine_rows::table
         .select(MachineRow::as_select())
         .load(connection)?;
@@ -44,7 +44,7 @@ pub fn missing(connection: &mut PgConnection) -> Result<Vec<MachineRow>> {
 }
 
 /// The caller must hold the migration lock, so that two processes do not add the same row.
-pub fn add_missing(connection: &mut PgConnection) -> Result<()> {
+pub fn add_missing(connection: &mut Connection) -> Result<()> {
     let missing = missing(connection)?;
     if !missing.is_empty() {
         diesel::insert_into(machine_rows::table)

@@ -8,10 +8,11 @@ use jiff::Timestamp;
 use uuid::Uuid;
 
 use crate::{
-    error::Result, schema::notifications, sql_types::JsonText, statement::statement, unnest::Unnest,
+    connection::Connection, error::Result, schema::notifications, sql_types::JsonText,
+    statement::statement, unnest::Unnest,
 };
 
-pub fn insert(connection: &mut PgConnection, new: &[Notification]) -> Result<()> {
+pub fn insert(connection: &mut Connection, new: &[Notification]) -> Result<()> {
     Unnest::new(new)
         .column(notifications::id, |it| it.id)
         .column(notifications::created_at, |it| it.at)
@@ -24,7 +25,7 @@ pub fn insert(connection: &mut PgConnection, new: &[Notification]) -> Result<()>
 
 /// If two replicas claim at once, the second waits for the row, and then finds it not due.
 pub fn claim(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     receiver: usize,
     lease: Duration,
 ) -> Result<Option<(Notification, u32)>> {
@@ -60,13 +61,13 @@ pub fn claim(
     claimed.map(decode).transpose()
 }
 
-pub fn remove(connection: &mut PgConnection, id: Uuid) -> Result<()> {
+pub fn remove(connection: &mut Connection, id: Uuid) -> Result<()> {
     diesel::delete(notifications::table.filter(notifications::id.eq(id))).execute(connection)?;
     Ok(())
 }
 
 pub fn postpone(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     id: Uuid,
     error: &DeliveryError,
     wait: Duration,
@@ -84,7 +85,7 @@ pub fn postpone(
     Ok(())
 }
 
-pub fn failing(connection: &mut PgConnection) -> Result<Vec<FailingReceiver>> {
+pub fn failing(connection: &mut Connection) -> Result<Vec<FailingReceiver>> {
     #[derive(QueryableByName)]
     #[diesel(table_name = notifications)]
     struct Row {

@@ -1,20 +1,23 @@
 //! Writes the transactions that are still open after a commit.
 
 use application::ports::Written;
-use diesel::prelude::*;
 use domain::Transaction;
 use jiff::Timestamp;
 
 use super::history;
 use crate::{
-    error::Result, schema::open_transactions as open, sql_types::JsonText, unnest::Unnest,
+    connection::{Connection, Pipelined},
+    error::Result,
+    schema::open_transactions as open,
+    sql_types::JsonText,
+    unnest::Unnest,
 };
 
 type Rows<'a> = Unnest<'a, &'a Transaction>;
 
 /// `sent_at` is stored as the send time of the commands that this commit claims.
 pub fn write(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     written: &[Written],
     now: Timestamp,
     sent_at: Timestamp,
@@ -27,7 +30,7 @@ pub fn write(
     update(connection, &stored, now, sent_at)
 }
 
-fn insert(connection: &mut PgConnection, written: &[&Written], sent_at: Timestamp) -> Result<()> {
+fn insert(connection: &mut Connection, written: &[&Written], sent_at: Timestamp) -> Result<()> {
     if written.is_empty() {
         return Ok(());
     }
@@ -47,7 +50,7 @@ fn insert(connection: &mut PgConnection, written: &[&Written], sent_at: Timestam
 ///
 /// The parent module explains the `BETWEEN`.
 fn update(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     written: &[&Written],
     now: Timestamp,
     sent_at: Timestamp,
@@ -84,7 +87,7 @@ fn update(
     ))
     .bind("now", now)
     .bind("sent_at", sent_at)
-    .execute(connection)?;
+    .send(connection)?;
     Ok(())
 }
 

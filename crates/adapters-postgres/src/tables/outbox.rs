@@ -4,12 +4,17 @@
 //! module explains the `BETWEEN` joins.
 
 use application::ports::{Changes, Ledger, OutcomeKey, OutcomeOrder};
-use diesel::prelude::*;
 use domain::{Outcome, Sequence};
 use jiff::Timestamp;
 
 use super::bundles;
-use crate::{error::Result, schema::outbox, sql_types::JsonText, unnest::Unnest};
+use crate::{
+    connection::{Connection, Pipelined},
+    error::Result,
+    schema::outbox,
+    sql_types::JsonText,
+    unnest::Unnest,
+};
 
 /// This condition joins the outbox, as `o`, to a list of outcomes named `given`.
 const IS_GIVEN: &str =
@@ -23,7 +28,7 @@ struct DueTime {
 
 /// Returns the earliest due time that this commit gave to any outcome.
 pub fn write(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     changes: &Changes,
     order: &OutcomeOrder,
     before: &Ledger,
@@ -52,20 +57,13 @@ pub fn write(
     Ok(new_times.chain(changed_times).min())
 }
 
-fn delete(
-    connection: &mut PgConnection,
-    sent: &[OutcomeKey],
-    earliest_due: Timestamp,
-) -> Result<()> {
-    let (maybe_bundled, mut in_outbox): (Vec<&OutcomeKey>, Vec<_>) = sent
+fn delete(connection: &mut Connection, sent: &[OutcomeKey], earliest_due: Timestamp) -> Result<()> {
+    let (maybe_bundled, in_outbox): (Vec<&OutcomeKey>, Vec<_>) = sent
         .iter()
         .partition(|key| key.number == 1 && !key.may_be_followed);
     if !maybe_bundled.is_empty() {
         let sequences = maybe_bundled.iter().map(|key| key.sequence).collect();
-        let were_all_bundled = bundles::remove(connection, sequences, earliest_due)?;
-        if !were_all_bundled {
-            in_outbox.extend(maybe_bundled);
-        }
+        bundles::remove(connection, sequences, earliest_due)?;
     }
     if in_outbox.is_empty() {
         return Ok(());
@@ -75,13 +73,13 @@ fn delete(
         .column(outbox::number, |key| key.number.cast_signed());
     let given = rows.aliased("given");
     let sql = format!("DELETE FROM outbox AS o USING {given} WHERE {IS_GIVEN}");
-    rows.statement(sql).execute(connection)?;
+    rows.statement(sql).send(connection)?;
     Ok(())
 }
 
 /// Plain successes that this commit has claimed go into bundles. Every other outcome gets a row.
 fn insert(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     new: &[(Outcome, Timestamp)],
     order: &OutcomeOrder,
     now: Timestamp,
@@ -113,7 +111,7 @@ fn insert(
     Ok(())
 }
 
-fn set_due_times(connection: &mut PgConnection, times: &[DueTime]) -> Result<()> {
+fn set_due_times(connection: &mut Connection, times: &[DueTime]) -> Result<()> {
     if times.is_empty() {
         return Ok(());
     }
@@ -123,14 +121,14 @@ fn set_due_times(connection: &mut PgConnection, times: &[DueTime]) -> Result<()>
         .column(outbox::due_at, |each| Some(each.due_at));
     let given = rows.aliased("given");
     let sql = format!("UPDATE outbox AS o SET due_at = given.due_at FROM {given} WHERE {IS_GIVEN}");
-    rows.statement(sql).execute(connection)?;
+    rows.statement(sql).send(connection)?;
     Ok(())
 }
 
 /// Stores with each outcome the reason why its mapping failed. A bundle has no place for a reason,
 /// so bundled outcomes are unpacked first.
 pub fn mark_unmapped(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     unmapped: &[(OutcomeKey, String)],
     earliest_due: Timestamp,
 ) -> Result<()> {
@@ -148,6 +146,6 @@ pub fn mark_unmapped(
         "UPDATE outbox AS o SET mapping_error = given.mapping_error FROM {given}
          WHERE {IS_GIVEN} AND o.mapping_error IS DISTINCT FROM given.mapping_error"
     ))
-    .execute(connection)?;
+    .send(connection)?;
     Ok(())
 }

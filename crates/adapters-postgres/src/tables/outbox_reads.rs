@@ -12,6 +12,7 @@ use super::{
     rows::{ORIGIN_COLUMNS, OriginRow, failure, json},
 };
 use crate::{
+    connection::Connection,
     error::Result,
     schema::{outbox, requests, unsent_outcomes},
     sql_types::JsonText,
@@ -42,7 +43,7 @@ struct ReportRow {
 
 /// Returns the outbox rows of the given transactions. Bundled outcomes are left out, because a
 /// bundled outcome is always the only outcome of its transaction.
-pub fn unsent(connection: &mut PgConnection, sequences: &[Sequence]) -> Result<Vec<UnsentOutcome>> {
+pub fn unsent(connection: &mut Connection, sequences: &[Sequence]) -> Result<Vec<UnsentOutcome>> {
     let rows: Vec<(Sequence, i32, bool)> = outbox::table
         .filter(outbox::sequence.eq_any(sequences))
         .select((outbox::sequence, outbox::number, outbox::due_at.is_null()))
@@ -58,7 +59,7 @@ pub fn unsent(connection: &mut PgConnection, sequences: &[Sequence]) -> Result<V
 /// Returns the earliest outcomes that are due within `span`, as many as the budget allows. The
 /// outcome that crosses the byte limit is included, so one large outcome cannot block the queue.
 pub fn due(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     span: RangeInclusive<Timestamp>,
     budget: Budget,
 ) -> Result<Vec<Report>> {
@@ -100,7 +101,7 @@ pub fn due(
 
 /// Returns the outcomes whose mapping failed, newest transaction first.
 pub fn unmapped(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     sequences: RangeInclusive<Sequence>,
     limit: usize,
 ) -> Result<Vec<UnmappedOutcome>> {
@@ -120,7 +121,7 @@ pub fn unmapped(
     rows.into_iter().map(decode).collect()
 }
 
-pub fn count_unmapped(connection: &mut PgConnection) -> Result<u64> {
+pub fn count_unmapped(connection: &mut Connection) -> Result<u64> {
     let count: i64 = outbox::table
         .filter(outbox::mapping_error.is_not_null())
         .count()
@@ -129,13 +130,13 @@ pub fn count_unmapped(connection: &mut PgConnection) -> Result<u64> {
 }
 
 /// Returns the time when the oldest outcome in the outbox was made. Bundles are not looked at.
-pub fn oldest(connection: &mut PgConnection) -> Result<Option<Timestamp>> {
+pub fn oldest(connection: &mut Connection) -> Result<Option<Timestamp>> {
     let oldest = outbox::table.select(dsl::min(outbox::at));
     Ok(oldest.get_result(connection)?)
 }
 
 /// Counts the unsent outcomes in both the outbox and the bundles.
-pub fn count(connection: &mut PgConnection) -> Result<u64> {
+pub fn count(connection: &mut Connection) -> Result<u64> {
     let count: i64 = unsent_outcomes::table.count().get_result(connection)?;
     Ok(count.cast_unsigned())
 }

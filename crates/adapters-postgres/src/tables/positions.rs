@@ -5,7 +5,9 @@ use domain::{Accepted, Id, Position};
 use jiff::Timestamp;
 
 use super::rows::{id, texts};
-use crate::{error::Result, schema::retired_requests, statement::statement};
+use crate::{
+    connection::Connection, error::Result, schema::retired_requests, statement::statement,
+};
 
 /// For each product and partition, this query finds the request with the highest offset and the
 /// request with the latest time. `OFFSET 0` makes the planner run the subquery once per product.
@@ -34,7 +36,7 @@ struct Row {
 }
 
 pub fn latest_accepted(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     products: &[Id],
 ) -> Result<Vec<(Id, Accepted)>> {
     let rows = statement(LATEST)

@@ -9,12 +9,12 @@ use diesel::{
 use domain::Stamp;
 use jiff::Timestamp;
 
-use crate::{error::Result, schema::previews};
+use crate::{connection::Connection, error::Result, schema::previews};
 
 /// A preview that has stored nothing for this long has ended with its request or its replica.
 const ABANDONED_AFTER_SECONDS: i32 = 30;
 
-pub fn write(connection: &mut PgConnection, progress: &PreviewProgress) -> Result<()> {
+pub fn write(connection: &mut Connection, progress: &PreviewProgress) -> Result<()> {
     let Stamp { by, at } = &progress.started;
     let is_ours = previews::started_at.eq(at).and(previews::operator.eq(by));
     let oldest = now.into_sql::<Timestamptz>() - ABANDONED_AFTER_SECONDS.seconds();
@@ -34,7 +34,7 @@ pub fn write(connection: &mut PgConnection, progress: &PreviewProgress) -> Resul
     Ok(())
 }
 
-pub fn under_way(connection: &mut PgConnection) -> Result<Vec<PreviewProgress>> {
+pub fn under_way(connection: &mut Connection) -> Result<Vec<PreviewProgress>> {
     let oldest = now.into_sql::<Timestamptz>() - ABANDONED_AFTER_SECONDS.seconds();
     let rows: Vec<(String, Timestamp, i32, i32)> = previews::table
         .filter(previews::updated_at.ge(oldest))

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 
 use super::rows::{id, ranges};
 use crate::{
+    connection::{Connection, Pipelined},
     error::Result,
     schema::{product_changes as changes, requests},
     statement::statement,
@@ -18,7 +19,7 @@ use crate::{
 const MAX_ENTRIES: i64 = 2000;
 
 pub fn insert(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     written: &[Written],
     acknowledged: &[(Sequence, Id)],
     now: Timestamp,
@@ -33,12 +34,12 @@ pub fn insert(
             .bind("count", count as i32)
             .bind("sequences", ranges(sequences))
             .bind("products", products)
-            .execute(connection)?;
+            .send(connection)?;
     }
     Ok(())
 }
 
-pub fn oldest(connection: &mut PgConnection) -> Result<Option<Timestamp>> {
+pub fn oldest(connection: &mut Connection) -> Result<Option<Timestamp>> {
     let query = changes::table.order(changes::id).select(changes::at);
     Ok(query.first(connection).optional()?)
 }
@@ -48,7 +49,7 @@ pub fn oldest(connection: &mut PgConnection) -> Result<Option<Timestamp>> {
 /// The later entries lose the transactions that are taken. The caller reads those afterwards, and
 /// so sees what the later entries tell of.
 pub fn take(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     now: Timestamp,
     age: Duration,
     limit: usize,

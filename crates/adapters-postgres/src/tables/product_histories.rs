@@ -16,6 +16,7 @@ use super::{
     transactions::with_turn,
 };
 use crate::{
+    connection::Connection,
     error::Result,
     schema::{closed_transactions, retired_requests},
     sql_types::JsonText,
@@ -49,7 +50,7 @@ struct Row {
     error: Option<JsonText>,
 }
 
-pub fn load(connection: &mut PgConnection, products: &[Id]) -> Result<HashMap<Id, ProductHistory>> {
+pub fn load(connection: &mut Connection, products: &[Id]) -> Result<HashMap<Id, ProductHistory>> {
     let products = texts(products);
     let mut rows = settled(connection, &products)?;
     let unsettled = without(&products, rows.iter());
@@ -91,7 +92,7 @@ fn without<'a, 'r>(products: &[&'a str], rows: impl Iterator<Item = &'r Row>) ->
 }
 
 /// Finds the products whose newest request has succeeded. They are nearly all, and need no more.
-fn settled(connection: &mut PgConnection, products: &[&str]) -> Result<Vec<Row>> {
+fn settled(connection: &mut Connection, products: &[&str]) -> Result<Vec<Row>> {
     let sql = format!(
         "SELECT {COLUMNS} FROM unnest($products) AS product,
          LATERAL (SELECT * FROM requests WHERE product_id BETWEEN product AND product
@@ -104,7 +105,7 @@ fn settled(connection: &mut PgConnection, products: &[&str]) -> Result<Vec<Row>>
 
 /// Returns what [`ProductHistory`] asks for. Nothing behind the transaction that has the turn was
 /// ever sent, so a long queue of versions is not read.
-fn since_last_success(connection: &mut PgConnection, products: &[&str]) -> Result<Vec<Row>> {
+fn since_last_success(connection: &mut Connection, products: &[&str]) -> Result<Vec<Row>> {
     if products.is_empty() {
         return Ok(Vec::new());
     }
@@ -154,7 +155,7 @@ fn since_last_success(connection: &mut PgConnection, products: &[&str]) -> Resul
 
 /// Returns each product's newest valid and newest rejected request that storage format 1 retired.
 fn retired_by_format_1(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     products: &[&str],
 ) -> Result<Vec<(Id, ProductRequest)>> {
     #[derive(QueryableByName)]
@@ -187,7 +188,7 @@ fn retired_by_format_1(
 }
 
 /// Returns the first product ids after `after`, of both the stored and the retired requests.
-pub fn product_ids(connection: &mut PgConnection, after: &str, limit: usize) -> Result<Vec<Id>> {
+pub fn product_ids(connection: &mut Connection, after: &str, limit: usize) -> Result<Vec<Id>> {
     #[derive(QueryableByName)]
     #[diesel(table_name = retired_requests)]
     struct Found {

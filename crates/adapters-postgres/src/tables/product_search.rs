@@ -13,6 +13,7 @@ use super::{
     rows::texts,
 };
 use crate::{
+    connection::Connection,
     error::{Result, unreadable},
     sql_types::JsonText,
     statement::{Statement, statement},
@@ -36,7 +37,7 @@ struct Conditions<'a> {
 /// Walking the list's order finds a page of common matches at once, but is the slowest way to find
 /// rare ones, and the planner cannot tell them apart. So the walk is short, and a scan follows.
 pub fn list(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     filter: &ProductFilter,
     page: Page,
 ) -> Result<Vec<ListedProduct>> {
@@ -68,7 +69,7 @@ pub fn list(
 }
 
 pub fn count_resendable(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     filter: &ProductFilter,
 ) -> Result<Vec<(Option<Obstacle>, u64)>> {
     #[derive(QueryableByName)]
@@ -111,7 +112,7 @@ pub struct Selected {
 
 /// Adds the next products that match to a repair's items.
 pub fn select_items(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     repair: RepairId,
     filter: &ProductFilter,
     before: &Selected,
@@ -144,7 +145,7 @@ pub fn select_items(
         .get_result(connection)?)
 }
 
-pub fn longest_behind(connection: &mut PgConnection) -> Result<Vec<(BehindCause, Timestamp)>> {
+pub fn longest_behind(connection: &mut Connection) -> Result<Vec<(BehindCause, Timestamp)>> {
     #[derive(QueryableByName)]
     struct First {
         #[diesel(sql_type = Text)]
@@ -168,7 +169,7 @@ pub fn longest_behind(connection: &mut PgConnection) -> Result<Vec<(BehindCause,
         .collect()
 }
 
-pub fn rejection_groups(connection: &mut PgConnection, page: Page) -> Result<Vec<RejectionGroup>> {
+pub fn rejection_groups(connection: &mut Connection, page: Page) -> Result<Vec<RejectionGroup>> {
     #[derive(QueryableByName)]
     struct Group {
         #[diesel(sql_type = Jsonb)]

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::rows::{id, texts};
 use crate::{
+    connection::Connection,
     error::{Result, unreadable},
     schema::{product_index, products},
     sql_types::{JsonText, to_json},
@@ -35,25 +36,25 @@ pub struct Row {
     search_text: String,
 }
 
-pub fn lock(connection: &mut PgConnection) -> Result<()> {
+pub fn lock(connection: &mut Connection) -> Result<()> {
     statement("SELECT pg_advisory_xact_lock('products'::regclass::oid::bigint)")
         .execute(connection)?;
     Ok(())
 }
 
-pub fn state(connection: &mut PgConnection) -> Result<IndexState> {
+pub fn state(connection: &mut Connection) -> Result<IndexState> {
     let query = product_index::table.select(product_index::state);
     query.get_result::<JsonText>(connection)?.parse()
 }
 
-pub fn set_state(connection: &mut PgConnection, state: &IndexState) -> Result<()> {
+pub fn set_state(connection: &mut Connection, state: &IndexState) -> Result<()> {
     diesel::update(product_index::table)
         .set(product_index::state.eq(JsonText::of(state)))
         .execute(connection)?;
     Ok(())
 }
 
-pub fn load(connection: &mut PgConnection, ids: &[Id]) -> Result<Vec<ListedProduct>> {
+pub fn load(connection: &mut Connection, ids: &[Id]) -> Result<Vec<ListedProduct>> {
     let rows = products::table
         .filter(products::product_id.eq_any(texts(ids)))
         .select(Row::as_select())
@@ -61,7 +62,7 @@ pub fn load(connection: &mut PgConnection, ids: &[Id]) -> Result<Vec<ListedProdu
     rows.into_iter().map(Row::decode).collect()
 }
 
-pub fn write(connection: &mut PgConnection, rows: &[ListedProduct]) -> Result<()> {
+pub fn write(connection: &mut Connection, rows: &[ListedProduct]) -> Result<()> {
     let confirmed = |row: &ListedProduct| row.product.confirmed;
     let rows = Unnest::new(rows)
         .column(products::position, ListedProduct::position)

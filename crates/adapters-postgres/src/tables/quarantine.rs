@@ -10,11 +10,11 @@ use domain::{Id, Signature};
 use jiff::Timestamp;
 
 use super::headers;
-use crate::{error::Result, schema::quarantine, unnest::Unnest};
+use crate::{connection::Connection, error::Result, schema::quarantine, unnest::Unnest};
 
 /// Returns how many of the commit's records were not in the quarantine already.
 pub fn write(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     changes: &Changes,
     records: &RecordChanges,
     now: Timestamp,
@@ -27,11 +27,14 @@ pub fn write(
 }
 
 fn insert(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     changes: &Changes,
     records: &RecordChanges,
     now: Timestamp,
 ) -> Result<usize> {
+    if changes.quarantined.is_empty() {
+        return Ok(0);
+    }
     let whole_records = records.quarantined.iter().map(|(whole, _)| whole);
     let values = records.quarantined.iter().map(|(_, value)| value);
     let headers = whole_records.clone().map(|r| headers::encode(&r.headers));
@@ -50,14 +53,15 @@ fn insert(
         .column_from(quarantine::request_id, request_ids)
         .column_from(quarantine::product_id, product_ids)
         .constant(quarantine::at, now)
-        .insert(connection, "quarantine", "ON CONFLICT DO NOTHING")?;
+        .insertion("quarantine", "ON CONFLICT DO NOTHING")
+        .execute(connection)?;
     Ok(inserted)
 }
 
 /// A record that is resolved twice keeps the first operator's name and note. A replayed record
 /// stays marked as replayed, even if it is dismissed later.
 fn resolve(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     records: &RecordChanges,
     signature: &Signature,
     now: Timestamp,
@@ -83,7 +87,7 @@ fn resolve(
 }
 
 /// Stores the new reason of each record whose replay failed.
-fn update_reasons(connection: &mut PgConnection, records: &RecordChanges) -> Result<()> {
+fn update_reasons(connection: &mut Connection, records: &RecordChanges) -> Result<()> {
     let rows = Unnest::new(&records.still_unusable)
         .column(quarantine::reason_code, |(_, v)| v.unusable.code.name())
         .column(quarantine::reason, |(_, v)| v.unusable.reason.as_str())
@@ -101,7 +105,7 @@ fn update_reasons(connection: &mut PgConnection, records: &RecordChanges) -> Res
 }
 
 /// Changes nothing if the record has been dismissed or replayed already.
-pub fn dismiss(connection: &mut PgConnection, id: i64, audit: &AuditEntry) -> Result<()> {
+pub fn dismiss(connection: &mut Connection, id: i64, audit: &AuditEntry) -> Result<()> {
     diesel::update(quarantine::table.find(id))
         .filter(quarantine::dismissed_at.is_null())
         .set((
@@ -115,7 +119,7 @@ pub fn dismiss(connection: &mut PgConnection, id: i64, audit: &AuditEntry) -> Re
 
 /// Deletes up to `limit` records that were dismissed or replayed before `before`.
 pub fn delete_dismissed(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     before: Timestamp,
     limit: usize,
 ) -> Result<usize> {

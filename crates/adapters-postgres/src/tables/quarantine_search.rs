@@ -15,6 +15,7 @@ use jiff::Timestamp;
 
 use super::{headers, rows::id};
 use crate::{
+    connection::Connection,
     error::Result,
     schema::quarantine,
     sql_types::{octet_length, substr, text_octet_length},
@@ -76,7 +77,7 @@ fn matching(filter: &QuarantineFilter) -> quarantine::BoxedQuery<'_, Pg> {
 
 /// Returns the newest records first, without headers and with only the start of each key and value.
 pub fn page(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     filter: &QuarantineFilter,
     page: Page,
 ) -> Result<Vec<QuarantineEntry>> {
@@ -97,7 +98,7 @@ pub fn page(
 
 /// Returns the id and the size in bytes of each matching record, oldest first.
 pub fn select(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     filter: &QuarantineFilter,
     page: Page,
 ) -> Result<Vec<(i64, usize)>> {
@@ -123,7 +124,7 @@ pub fn select(
 }
 
 /// Returns whole records, oldest first.
-pub fn load(connection: &mut PgConnection, ids: &[i64]) -> Result<Vec<QuarantineEntry>> {
+pub fn load(connection: &mut Connection, ids: &[i64]) -> Result<Vec<QuarantineEntry>> {
     let rows: Vec<(Row, Bytes, Bytes, Option<String>)> = quarantine::table
         .filter(quarantine::id.eq_any(ids))
         .order(quarantine::id)
@@ -139,7 +140,7 @@ pub fn load(connection: &mut PgConnection, ids: &[i64]) -> Result<Vec<Quarantine
         .collect()
 }
 
-pub fn count_incidents(connection: &mut PgConnection) -> Result<u64> {
+pub fn count_incidents(connection: &mut Connection) -> Result<u64> {
     let count: i64 = quarantine::table
         .filter(quarantine::dismissed_at.is_null())
         .filter(
@@ -150,7 +151,7 @@ pub fn count_incidents(connection: &mut PgConnection) -> Result<u64> {
     Ok(count.cast_unsigned())
 }
 
-pub fn count_dismissed(connection: &mut PgConnection) -> Result<u64> {
+pub fn count_dismissed(connection: &mut Connection) -> Result<u64> {
     let count: i64 = quarantine::table
         .filter(quarantine::dismissed_at.is_not_null())
         .count()

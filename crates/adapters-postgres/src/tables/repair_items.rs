@@ -6,6 +6,7 @@ use domain::{Item, ItemReason, ItemState, RepairId, Sequence, TransactionId};
 
 use super::rows::{id, number_after};
 use crate::{
+    connection::Connection,
     error::{Result, unreadable},
     schema::{repair_items as items, requests},
     statement::statement,
@@ -26,7 +27,7 @@ struct Row {
 
 /// Numbers the items from 1, in the order given.
 pub fn insert(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     repair: RepairId,
     selected: &[(Sequence, u32)],
 ) -> Result<()> {
@@ -42,7 +43,7 @@ pub fn insert(
 
 /// Every item has a row already. The statement is an upsert all the same, because an upsert has no
 /// join for the planner to get wrong.
-pub fn update(connection: &mut PgConnection, changed: &[Item]) -> Result<()> {
+pub fn update(connection: &mut Connection, changed: &[Item]) -> Result<()> {
     let on_conflict = "ON CONFLICT (repair, number) DO UPDATE SET
         state = excluded.state, code = excluded.code, message = excluded.message,
         sequence = excluded.sequence";
@@ -63,7 +64,7 @@ pub fn update(connection: &mut PgConnection, changed: &[Item]) -> Result<()> {
 }
 
 pub fn load(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     repair: RepairId,
     first: u32,
     count: u32,
@@ -80,7 +81,7 @@ pub fn load(
 
 /// The state is written into the SQL, because a prepared statement can use the partial index
 /// `repair_items_applied` only with a literal.
-pub fn applied(connection: &mut PgConnection, sequences: &[Sequence]) -> Result<Vec<Item>> {
+pub fn applied(connection: &mut Connection, sequences: &[Sequence]) -> Result<Vec<Item>> {
     let rows = statement(
         "SELECT * FROM repair_items WHERE state = 'APPLIED' AND sequence = ANY($sequences)
          ORDER BY sequence",
@@ -91,7 +92,7 @@ pub fn applied(connection: &mut PgConnection, sequences: &[Sequence]) -> Result<
 }
 
 pub fn page(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     repair: RepairId,
     state: Option<ItemState>,
     page: Page,

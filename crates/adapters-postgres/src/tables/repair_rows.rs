@@ -5,7 +5,7 @@ use diesel::prelude::*;
 use domain::RepairId;
 
 use super::rows::number_after;
-use crate::{error::Result, schema::repair_rows as rows, unnest::Unnest};
+use crate::{connection::Connection, error::Result, schema::repair_rows as rows, unnest::Unnest};
 
 #[derive(Queryable, Selectable)]
 #[diesel(table_name = rows)]
@@ -21,7 +21,7 @@ struct Row {
     message: Option<String>,
 }
 
-pub fn insert(connection: &mut PgConnection, repair: RepairId, new: &[RepairRow]) -> Result<()> {
+pub fn insert(connection: &mut Connection, repair: RepairId, new: &[RepairRow]) -> Result<()> {
     Unnest::new(new)
         .constant(rows::repair, repair)
         .column(rows::line, |row| row.line.cast_signed())
@@ -40,7 +40,7 @@ pub fn insert(connection: &mut PgConnection, repair: RepairId, new: &[RepairRow]
 }
 
 pub fn of_items(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     repair: RepairId,
     first: u32,
     count: u32,
@@ -58,7 +58,7 @@ pub fn of_items(
 }
 
 pub fn page(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     repair: RepairId,
     are_refused: Option<bool>,
     page: Page,
@@ -81,7 +81,7 @@ pub fn page(
 }
 
 /// Deletes up to `limit` of a repair's last rows, and says whether it has none left.
-pub fn delete_last(connection: &mut PgConnection, repair: RepairId, limit: usize) -> Result<bool> {
+pub fn delete_last(connection: &mut Connection, repair: RepairId, limit: usize) -> Result<bool> {
     let own = || rows::table.filter(rows::repair.eq(repair));
     let last = own().order(rows::line.desc()).select(rows::line);
     let kept = last.first::<i32>(connection).optional()?.unwrap_or(0) - limit as i32;

@@ -15,6 +15,7 @@ use super::{
     rows::{id, json},
 };
 use crate::{
+    connection::Connection,
     error::{Result, unreadable},
     schema::{repair_items, repairs},
     sql_types::{JsonText, to_json},
@@ -44,7 +45,7 @@ struct RecordRow {
     preview: Option<String>,
 }
 
-pub fn insert(connection: &mut PgConnection, new: &NewRepair) -> Result<RepairRecord> {
+pub fn insert(connection: &mut Connection, new: &NewRepair) -> Result<RepairRecord> {
     let (undoes, batch, later_arrivals) = match &new.remedy {
         Remedy::Undo(repair) => (Some(*repair), None, false),
         Remedy::DiscardBatch {
@@ -73,7 +74,7 @@ pub fn insert(connection: &mut PgConnection, new: &NewRepair) -> Result<RepairRe
 
 /// A repair that has room for more items becomes due now, behind the repairs that are waiting.
 pub fn update(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     changed: &BTreeMap<RepairId, Repair>,
     now: Timestamp,
 ) -> Result<()> {
@@ -89,7 +90,7 @@ pub fn update(
     Ok(())
 }
 
-pub fn load(connection: &mut PgConnection, ids: &[RepairId]) -> Result<Vec<Repair>> {
+pub fn load(connection: &mut Connection, ids: &[RepairId]) -> Result<Vec<Repair>> {
     let rows = repairs::table
         .filter(repairs::id.eq_any(ids))
         .select(Row::as_select())
@@ -97,7 +98,7 @@ pub fn load(connection: &mut PgConnection, ids: &[RepairId]) -> Result<Vec<Repai
     rows.into_iter().map(Row::decode).collect()
 }
 
-pub fn find(connection: &mut PgConnection, id: RepairId) -> Result<Option<RepairRecord>> {
+pub fn find(connection: &mut Connection, id: RepairId) -> Result<Option<RepairRecord>> {
     let row = repairs::table
         .find(id)
         .select(RecordRow::as_select())
@@ -107,7 +108,7 @@ pub fn find(connection: &mut PgConnection, id: RepairId) -> Result<Option<Repair
 }
 
 pub fn page(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     only_unstarted: bool,
     page: Page,
 ) -> Result<Vec<RepairRecord>> {
@@ -127,7 +128,7 @@ pub fn page(
 }
 
 /// Returns the progress of every repair, oldest first.
-pub fn progress_of_all(connection: &mut PgConnection) -> Result<Vec<(RepairId, RepairProgress)>> {
+pub fn progress_of_all(connection: &mut Connection) -> Result<Vec<(RepairId, RepairProgress)>> {
     let rows: Vec<(RepairId, JsonText)> = repairs::table
         .order(repairs::id)
         .select((repairs::id, repairs::course))
@@ -139,7 +140,7 @@ pub fn progress_of_all(connection: &mut PgConnection) -> Result<Vec<(RepairId, R
 
 /// Deletes a repair's last items and rows, and the repair itself once it has none left. One that was never
 /// started is cancelled first, so that it cannot run on what remains.
-pub fn delete_part(connection: &mut PgConnection, id: RepairId, limit: usize) -> Result<()> {
+pub fn delete_part(connection: &mut Connection, id: RepairId, limit: usize) -> Result<()> {
     let items = || repair_items::table.filter(repair_items::repair.eq(id));
     let last = items()
         .order(repair_items::number.desc())

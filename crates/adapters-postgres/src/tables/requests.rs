@@ -14,7 +14,8 @@ use super::{
     rows::{id, json, source_version, texts},
 };
 use crate::{
-    error::{Result, unreadable},
+    connection::{Connection, Pending, Pipelined},
+    error::{Error, Result, unreadable},
     schema::{requests, revisions},
     sql_types::to_json,
     statement::statement,
@@ -23,11 +24,7 @@ use crate::{
 
 /// `lineages` is in the same order as `new`. It may be empty, for requests of which nothing more is
 /// known.
-pub fn insert(
-    connection: &mut PgConnection,
-    new: &[NewRequest],
-    lineages: &[Lineage],
-) -> Result<()> {
+pub fn insert(connection: &mut Connection, new: &[NewRequest], lineages: &[Lineage]) -> Result<()> {
     let positions = || {
         lineages.iter().map(|each| match each.position? {
             Accepted::From(position) => Some(position),
@@ -85,7 +82,7 @@ pub fn insert(
     Ok(())
 }
 
-pub fn insert_revisions(connection: &mut PgConnection, new: &[NewRevision]) -> Result<()> {
+pub fn insert_revisions(connection: &mut Connection, new: &[NewRevision]) -> Result<()> {
     Unnest::new(new)
         .column(revisions::sequence, |each| each.sequence)
         .column(revisions::revision, |each| each.revision.cast_signed())
@@ -97,9 +94,9 @@ pub fn insert_revisions(connection: &mut PgConnection, new: &[NewRevision]) -> R
 /// Looks in both the stored and the retired requests. The SQL is raw because Diesel's query builder
 /// would send the ids once for each table.
 pub fn first_sightings(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     request_ids: &[Id],
-) -> Result<Vec<(Id, FirstSighting)>> {
+) -> Result<Pending<Vec<(Id, FirstSighting)>>> {
     #[derive(QueryableByName)]
     #[diesel(table_name = requests)]
     struct Row {
@@ -118,7 +115,7 @@ pub fn first_sightings(
          FROM retired_requests WHERE request_id = ANY($request_ids)",
     )
     .bind("request_ids", texts(request_ids))
-    .load(connection)?;
+    .ask(connection)?;
     let decode = |row: Row| {
         let sighting = FirstSighting {
             transaction: TransactionId(row.id),
@@ -128,50 +125,77 @@ pub fn first_sightings(
         };
         Ok((id(&row.request_id)?, sighting))
     };
-    rows.into_iter().map(decode).collect()
+    Ok(rows.decode_each(decode))
 }
 
 /// Returns each transaction's metadata, with its payload at the wanted revision. Revision 1 is
 /// stored in `requests`, and later revisions in `revisions`.
 pub fn contents(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     wanted: &[(Sequence, u32)],
 ) -> Result<BTreeMap<Sequence, Content>> {
-    #[derive(QueryableByName)]
-    #[diesel(table_name = requests)]
-    struct Row {
-        sequence: Sequence,
-        metadata: Option<Vec<u8>>,
-        payload: Option<Vec<u8>>,
-    }
+    let rows = content_rows(connection, wanted)?;
+    rows.decode_each(ContentRow::decode).wait(connection)
+}
 
+/// Like [`contents`], for the commands that a commit claims. The answer comes after the commit, too
+/// late to refuse it. So content that cannot be read is left out, and its transaction parks.
+pub fn contents_to_send(
+    connection: &mut Connection,
+    wanted: &[(Sequence, u32)],
+) -> Result<Pending<BTreeMap<Sequence, Content>>> {
+    let readable = |row: ContentRow| {
+        let sequence = row.sequence;
+        let log = |error: &Error| tracing::warn!(sequence, %error, "a command cannot be sent");
+        row.decode().inspect_err(log).ok()
+    };
+    let rows = content_rows(connection, wanted)?;
+    Ok(rows.and_then(move |rows| Ok(rows.into_iter().filter_map(readable).collect())))
+}
+
+#[derive(QueryableByName)]
+#[diesel(table_name = requests)]
+struct ContentRow {
+    sequence: Sequence,
+    metadata: Option<Vec<u8>>,
+    payload: Option<Vec<u8>>,
+}
+
+impl ContentRow {
+    fn decode(self) -> Result<(Sequence, Content)> {
+        let content = Content {
+            payload: json(self.payload)?,
+            metadata: json(self.metadata)?,
+        };
+        Ok((self.sequence, content))
+    }
+}
+
+fn content_rows(
+    connection: &mut Connection,
+    wanted: &[(Sequence, u32)],
+) -> Result<Pending<Vec<ContentRow>>> {
+    if wanted.is_empty() {
+        return Ok(Pending::ready(Vec::new()));
+    }
     let keys = Unnest::new(wanted)
         .column(revisions::sequence, |(sequence, _)| *sequence)
         .column(revisions::revision, |(_, number)| number.cast_signed());
     let wanted = keys.aliased("wanted");
-    let rows = keys
-        .statement(format!(
-            "SELECT wanted.sequence, metadata,
+    keys.statement(format!(
+        "SELECT wanted.sequence, metadata,
                     CASE wanted.revision WHEN 1 THEN payload ELSE (
                         SELECT v.payload FROM revisions AS v
                         WHERE v.sequence = wanted.sequence AND v.revision = wanted.revision
                     ) END AS payload
              FROM {wanted},
                   LATERAL (SELECT * FROM requests WHERE sequence = wanted.sequence LIMIT 1) AS r"
-        ))
-        .load(connection)?;
-    let decode = |row: Row| {
-        let content = Content {
-            payload: json(row.payload)?,
-            metadata: json(row.metadata)?,
-        };
-        Ok((row.sequence, content))
-    };
-    rows.into_iter().map(decode).collect()
+    ))
+    .ask(connection)
 }
 
 pub fn lineages(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     sequences: &[Sequence],
 ) -> Result<HashMap<Sequence, Lineage>> {
     #[derive(Queryable, Selectable)]
@@ -215,7 +239,7 @@ pub fn lineages(
 /// Finds the product's latest success with a sequence below `before`, and returns its sequence and
 /// last revision. The row comparison forces the product's index.
 pub fn success_before(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     product: &Id,
     before: Sequence,
 ) -> Result<Option<(Sequence, u32)>> {
@@ -239,7 +263,7 @@ pub fn success_before(
     Ok(row.map(|row| (row.sequence, row.revision.cast_unsigned())))
 }
 
-pub fn created_at(connection: &mut PgConnection, sequence: Sequence) -> Result<Option<Timestamp>> {
+pub fn created_at(connection: &mut Connection, sequence: Sequence) -> Result<Option<Timestamp>> {
     let query = requests::table.find(sequence).select(requests::created_at);
     Ok(query.get_result(connection).optional()?)
 }

@@ -9,7 +9,9 @@ use domain::{Failure, Id, Sequence, State, TransactionId};
 use jiff::Timestamp;
 
 use super::rows::id;
-use crate::{error::Result, schema::closed_transactions, statement::statement};
+use crate::{
+    connection::Connection, error::Result, schema::closed_transactions, statement::statement,
+};
 
 pub struct Candidate {
     pub sequence: Sequence,
@@ -42,7 +44,7 @@ struct Row {
 /// Returns the closed transactions that follow `after`, in order. A transaction cannot end before
 /// it begins, so the search stops at the last request that is older than `created_before`.
 pub fn candidates(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     created_before: Option<Timestamp>,
     after: Sequence,
     limit: usize,
@@ -72,7 +74,7 @@ pub fn candidates(
     rows.into_iter().map(Row::decode).collect()
 }
 
-pub fn retire(connection: &mut PgConnection, sequences: &[Sequence]) -> Result<()> {
+pub fn retire(connection: &mut Connection, sequences: &[Sequence]) -> Result<()> {
     for sql in [RETIRE_REQUESTS, DELETE_SOURCE_RECORDS] {
         statement(sql)
             .bind("sequences", sequences)

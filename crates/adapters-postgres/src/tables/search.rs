@@ -18,6 +18,7 @@ use super::{
     transactions::with_turn,
 };
 use crate::{
+    connection::Connection,
     error::Result,
     statement::{Statement, statement},
 };
@@ -51,7 +52,7 @@ fn select_summaries(error: &str) -> String {
     )
 }
 
-pub fn find(connection: &mut PgConnection, id: TransactionId) -> Result<Option<Summary>> {
+pub fn find(connection: &mut Connection, id: TransactionId) -> Result<Option<Summary>> {
     let select = select_summaries("t.error");
     let sql = format!("{select} WHERE t.sequence = $sequence AND r.id = $id");
     let row = statement(sql)
@@ -65,7 +66,7 @@ pub fn find(connection: &mut PgConnection, id: TransactionId) -> Result<Option<S
 /// Returns the newest transactions first. Their errors leave out the violations, which can be long,
 /// unless the transactions are asked for by id.
 pub fn list(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     filter: &TransactionFilter,
     page: Page,
 ) -> Result<Vec<Summary>> {
@@ -167,7 +168,7 @@ fn conditions(filter: &TransactionFilter) -> (String, Statement<'_>) {
 /// Narrows a search to the sequences that its batch, dates and cursor allow. The planner cannot
 /// know that a batch or a day is one range of sequences, and would search all the others too.
 fn sequence_range(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     filter: &TransactionFilter,
     page: Page,
 ) -> Result<RangeInclusive<Sequence>> {
@@ -188,7 +189,7 @@ fn sequence_range(
 }
 
 /// Both bounds are -1 if the batch has no requests.
-fn bounds_of_batch(connection: &mut PgConnection, name: &Id) -> Result<Bounds> {
+fn bounds_of_batch(connection: &mut Connection, name: &Id) -> Result<Bounds> {
     let sql = "SELECT
         coalesce((SELECT sequence FROM requests WHERE batch BETWEEN $batch AND $batch
                   ORDER BY batch, sequence LIMIT 1), -1) AS first,
@@ -200,7 +201,7 @@ fn bounds_of_batch(connection: &mut PgConnection, name: &Id) -> Result<Bounds> {
 
 /// Returns the sequences of the requests just before and just after `time`, lower sequence first.
 /// The later request has the lower sequence if the database's clock was set back between them.
-fn bounds_around(connection: &mut PgConnection, time: Timestamp) -> Result<Bounds> {
+fn bounds_around(connection: &mut Connection, time: Timestamp) -> Result<Bounds> {
     let sql = "SELECT least(before, after) AS first, greatest(before, after) AS last FROM
         coalesce((SELECT sequence FROM requests WHERE created_at < $time
                   ORDER BY created_at DESC, sequence DESC LIMIT 1), 0) AS before,

@@ -8,7 +8,9 @@ use domain::Sequence;
 use jiff::Timestamp;
 
 use super::headers;
-use crate::{error::Result, schema::source_records as sources, unnest::Unnest};
+use crate::{
+    connection::Connection, error::Result, schema::source_records as sources, unnest::Unnest,
+};
 
 #[derive(Queryable, Selectable)]
 #[diesel(table_name = sources)]
@@ -25,7 +27,7 @@ struct Row {
     value: Option<Vec<u8>>,
 }
 
-pub fn insert(connection: &mut PgConnection, new: &[SourceRecord]) -> Result<()> {
+pub fn insert(connection: &mut Connection, new: &[SourceRecord]) -> Result<()> {
     Unnest::new(new)
         .column(sources::first_sequence, |s| *s.sequences.start())
         .column(sources::last_sequence, |s| *s.sequences.end())
@@ -41,11 +43,11 @@ pub fn insert(connection: &mut PgConnection, new: &[SourceRecord]) -> Result<()>
     Ok(())
 }
 
-pub fn exists(connection: &mut PgConnection, sequence: Sequence) -> Result<bool> {
+pub fn exists(connection: &mut Connection, sequence: Sequence) -> Result<bool> {
     Ok(key_of(connection, sequence)?.is_some())
 }
 
-pub fn find(connection: &mut PgConnection, sequence: Sequence) -> Result<Option<SourceRecord>> {
+pub fn find(connection: &mut Connection, sequence: Sequence) -> Result<Option<SourceRecord>> {
     let Some(key) = key_of(connection, sequence)? else {
         return Ok(None);
     };
@@ -55,7 +57,7 @@ pub fn find(connection: &mut PgConnection, sequence: Sequence) -> Result<Option<
 
 /// Returns the primary key of the record that made a request. Ranges never overlap, so only the
 /// last record that starts at or before `sequence` can cover it.
-fn key_of(connection: &mut PgConnection, sequence: Sequence) -> Result<Option<Sequence>> {
+fn key_of(connection: &mut Connection, sequence: Sequence) -> Result<Option<Sequence>> {
     let nearest: Option<(Sequence, Sequence)> = sources::table
         .filter(sources::first_sequence.le(sequence))
         .order(sources::first_sequence.desc())

@@ -7,21 +7,29 @@ use diesel::prelude::*;
 use domain::{Id, Sequence};
 
 use super::rows::{id, source_version, texts};
-use crate::{error::Result, schema::source_versions as versions, unnest::Unnest};
+use crate::{
+    connection::{Connection, Pending, Pipelined},
+    error::Result,
+    schema::source_versions as versions,
+    unnest::Unnest,
+};
 
-pub fn load(connection: &mut PgConnection, products: &[Id]) -> Result<HashMap<Id, HighestVersion>> {
-    let rows: Vec<(String, String, Sequence)> = versions::table
+pub fn load(
+    connection: &mut Connection,
+    products: &[Id],
+) -> Result<Pending<HashMap<Id, HighestVersion>>> {
+    let rows = versions::table
         .filter(versions::product_id.eq_any(texts(products)))
         .select((versions::product_id, versions::version, versions::sequence))
-        .load(connection)?;
-    let decode = |(product, version, sequence): (String, String, _)| {
+        .ask(connection)?;
+    let decode = |(product, version, sequence): (String, String, Sequence)| {
         let version = source_version(&version)?;
         Ok((id(&product)?, HighestVersion { version, sequence }))
     };
-    rows.into_iter().map(decode).collect()
+    Ok(rows.decode_each(decode))
 }
 
-pub fn write(connection: &mut PgConnection, changed: &BTreeMap<Id, HighestVersion>) -> Result<()> {
+pub fn write(connection: &mut Connection, changed: &BTreeMap<Id, HighestVersion>) -> Result<()> {
     let on_conflict = "ON CONFLICT (product_id) DO UPDATE SET
         version = excluded.version, sequence = excluded.sequence";
     let rows: Vec<_> = changed.iter().collect();

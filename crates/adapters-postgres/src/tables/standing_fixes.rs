@@ -6,9 +6,12 @@ use application::ports::Page;
 use diesel::prelude::*;
 use domain::{FixId, StandingFix};
 
-use crate::{error::Result, schema::standing_fixes as fixes, sql_types::JsonText, unnest::Unnest};
+use crate::{
+    connection::Connection, error::Result, schema::standing_fixes as fixes, sql_types::JsonText,
+    unnest::Unnest,
+};
 
-pub fn write(connection: &mut PgConnection, changed: &BTreeMap<FixId, StandingFix>) -> Result<()> {
+pub fn write(connection: &mut Connection, changed: &BTreeMap<FixId, StandingFix>) -> Result<()> {
     let on_conflict = "ON CONFLICT (id) DO UPDATE SET
         ends_at = excluded.ends_at, is_proven = excluded.is_proven, state = excluded.state";
     let rows: Vec<_> = changed.values().collect();
@@ -21,7 +24,7 @@ pub fn write(connection: &mut PgConnection, changed: &BTreeMap<FixId, StandingFi
     Ok(())
 }
 
-pub fn load(connection: &mut PgConnection, ids: &[FixId]) -> Result<Vec<StandingFix>> {
+pub fn load(connection: &mut Connection, ids: &[FixId]) -> Result<Vec<StandingFix>> {
     let query = fixes::table
         .filter(fixes::id.eq_any(ids))
         .select(fixes::state);
@@ -32,7 +35,7 @@ pub fn load(connection: &mut PgConnection, ids: &[FixId]) -> Result<Vec<Standing
         .collect()
 }
 
-pub fn page(connection: &mut PgConnection, page: Page) -> Result<Vec<StandingFix>> {
+pub fn page(connection: &mut Connection, page: Page) -> Result<Vec<StandingFix>> {
     let query = fixes::table
         .filter(fixes::is_proven)
         .filter(fixes::id.lt(page.after.unwrap_or(i64::MAX)))

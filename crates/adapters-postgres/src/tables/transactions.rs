@@ -2,13 +2,14 @@
 
 use std::{collections::HashMap, ops::RangeInclusive};
 
-use application::ports::{BatchPart, Direction};
+use application::ports::{BatchPart, Direction, QueueScan};
 use diesel::prelude::*;
-use domain::{Id, Lane, Priority, SendTimes, Sequence, Transaction};
+use domain::{Id, Priority, SendTimes, Sequence, Transaction};
 use jiff::Timestamp;
 
 use super::rows::{ORIGIN_COLUMNS, PROGRESS_COLUMNS, TransactionRow, id, texts};
 use crate::{
+    connection::{Connection, Pending, Pipelined},
     error::Result,
     schema::{open_transactions as open, requests, send_times},
     statement::{Statement, statement},
@@ -34,12 +35,13 @@ fn with_requests(transactions: &str) -> String {
     )
 }
 
-fn fetch(connection: &mut PgConnection, query: Statement) -> Result<Vec<Transaction>> {
-    let rows = query.load(connection)?;
-    rows.into_iter().map(TransactionRow::decode).collect()
+type Transactions = Pending<Vec<Transaction>>;
+
+fn fetch(connection: &mut Connection, query: Statement) -> Result<Transactions> {
+    Ok(query.ask(connection)?.decode_each(TransactionRow::decode))
 }
 
-pub fn load(connection: &mut PgConnection, sequences: &[Sequence]) -> Result<Vec<Transaction>> {
+pub fn load(connection: &mut Connection, sequences: &[Sequence]) -> Result<Transactions> {
     // If all the transactions are open, the limit ends the query before it reads the closed table.
     let sql = with_requests(
         "SELECT * FROM transactions WHERE sequence = ANY($sequences) LIMIT cardinality($sequences)",
@@ -49,11 +51,11 @@ pub fn load(connection: &mut PgConnection, sequences: &[Sequence]) -> Result<Vec
 
 /// Returns the transactions whose `deadline` column falls within `span`, earliest first.
 pub fn due<Deadline: Column<Table = open::table>>(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     _deadline: Deadline,
     span: RangeInclusive<Timestamp>,
     limit: usize,
-) -> Result<Vec<Transaction>> {
+) -> Result<Transactions> {
     let deadline = Deadline::NAME;
     let query = statement(with_requests(&format!(
         "SELECT * FROM open_transactions WHERE {deadline} BETWEEN $from AND $until
@@ -67,12 +69,12 @@ pub fn due<Deadline: Column<Table = open::table>>(
 
 /// `head` is the earliest `wake_at`, which lets the scan use that index.
 pub fn patient(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     head: Timestamp,
     since: Timestamp,
     max_attempts: u32,
     limit: usize,
-) -> Result<Vec<Transaction>> {
+) -> Result<Transactions> {
     let query = statement(with_requests(
         "SELECT * FROM open_transactions
          WHERE wake_at >= $head AND state = 'PENDING_RETRY_PUBLISH'
@@ -86,41 +88,55 @@ pub fn patient(
     fetch(connection, query)
 }
 
+/// `head` is the lowest place in the scan's lane, or `None` if the lane is empty.
 pub fn ready(
-    connection: &mut PgConnection,
-    lane: Lane,
-    direction: Direction,
-    places: RangeInclusive<Sequence>,
-    limit: usize,
-) -> Result<Vec<Transaction>> {
-    let order = if direction == Direction::Forward {
-        "place"
-    } else {
-        "place DESC"
+    connection: &mut Connection,
+    scan: QueueScan,
+    head: Option<Sequence>,
+) -> Result<Transactions> {
+    let Some(head) = head else {
+        return Ok(Pending::ready(Vec::new()));
+    };
+    let (order, places) = match scan.direction {
+        Direction::Forward => ("place", scan.from.max(head)..=Sequence::MAX),
+        Direction::Backward => ("place DESC", head..=scan.from),
     };
     let select = with_requests(&format!(
         "SELECT * FROM open_transactions WHERE lane = $lane AND place BETWEEN $first AND $last
          ORDER BY {order} LIMIT $limit"
     ));
     let query = statement(format!("{select} ORDER BY {order}"))
-        .bind("lane", lane as i16)
+        .bind("lane", scan.lane as i16)
         .bind("first", *places.start())
         .bind("last", *places.end())
-        .bind("limit", limit as i64);
+        .bind("limit", scan.limit as i64);
     fetch(connection, query)
 }
 
 /// Returns, for each product and sequence, the product's next transaction that waits for its turn.
 pub fn successors(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     predecessors: &[(Id, Sequence)],
-) -> Result<Vec<Transaction>> {
+) -> Result<Transactions> {
     let keys = Unnest::new(predecessors)
         .column(open::product_id, |(product, _)| product.as_str())
         .column(open::sequence, |(_, sequence)| *sequence);
-    let previous = keys.aliased("previous");
-    // Comparing and ordering by both columns leaves the planner only the index `open_behind`.
-    let sql = with_requests(&format!(
+    let sql = select_successors(&keys.aliased("previous"));
+    fetch(connection, keys.statement(sql))
+}
+
+/// Like [`successors`], for those of these transactions that are open.
+pub fn successors_of(connection: &mut Connection, sequences: &[Sequence]) -> Result<Transactions> {
+    let sql = select_successors(&format!("({OPEN_AMONG} OFFSET 0) AS previous"));
+    fetch(connection, statement(sql).bind("sequences", sequences))
+}
+
+const OPEN_AMONG: &str =
+    "SELECT product_id, sequence FROM open_transactions WHERE sequence = ANY($sequences)";
+
+/// Comparing and ordering by both columns leaves the planner only the index `open_behind`.
+fn select_successors(previous: &str) -> String {
+    with_requests(&format!(
         "SELECT t.* FROM {previous}, LATERAL (
              SELECT * FROM open_transactions
              WHERE NOT has_turn
@@ -128,27 +144,42 @@ pub fn successors(
                AND product_id <= previous.product_id
              ORDER BY product_id, sequence LIMIT 1
          ) AS t"
-    ));
-    fetch(connection, keys.statement(sql))
+    ))
 }
 
 /// Returns every open transaction of the given products.
-pub fn open_of(connection: &mut PgConnection, products: &[Id]) -> Result<Vec<Transaction>> {
+pub fn open_of(connection: &mut Connection, products: &[Id]) -> Result<Transactions> {
+    open_alongside(connection, &[], products)
+}
+
+/// Returns every open transaction of `products`, and of the products of those `sequences` that are
+/// open.
+pub fn open_alongside(
+    connection: &mut Connection,
+    sequences: &[Sequence],
+    products: &[Id],
+) -> Result<Transactions> {
+    if sequences.is_empty() && products.is_empty() {
+        return Ok(Pending::ready(Vec::new()));
+    }
     let turn_holder = with_turn("product");
     // `OFFSET 0` makes the planner run the subquery once per product.
     let sql = with_requests(&format!(
-        "SELECT t.* FROM unnest($products) AS product, LATERAL (
+        "SELECT t.* FROM (
+             SELECT product_id FROM ({OPEN_AMONG}) AS open UNION SELECT unnest($products)
+         ) AS products (product), LATERAL (
              ({turn_holder})
              UNION ALL
              SELECT * FROM open_transactions WHERE NOT has_turn AND product_id = product
              OFFSET 0
          ) AS t"
     ));
-    fetch(connection, statement(sql).bind("products", texts(products)))
+    let query = statement(sql).bind("sequences", sequences);
+    fetch(connection, query.bind("products", texts(products)))
 }
 
 /// Returns, for each product, the transaction that has its turn, or else its newest transaction.
-pub fn current_of(connection: &mut PgConnection, products: &[Id]) -> Result<Vec<Transaction>> {
+pub fn current_of(connection: &mut Connection, products: &[Id]) -> Result<Transactions> {
     let turn_holder = with_turn("product");
     let sql = with_requests(&format!(
         "SELECT t.* FROM unnest($products) AS product, LATERAL (
@@ -164,9 +195,9 @@ pub fn current_of(connection: &mut PgConnection, products: &[Id]) -> Result<Vec<
 
 /// Transactions that are closed or were never sent are left out.
 pub fn send_times(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     sequences: &[Sequence],
-) -> Result<HashMap<Sequence, SendTimes>> {
+) -> Result<Pending<HashMap<Sequence, SendTimes>>> {
     #[derive(Queryable, Selectable)]
     #[diesel(table_name = send_times)]
     struct Row {
@@ -181,29 +212,27 @@ pub fn send_times(
         .filter(send_times::sequence.eq_any(sequences))
         .filter(send_times::last_sent.gt(0))
         .select(Row::as_select())
-        .load(connection)?;
+        .ask(connection)?;
     let decode = |row: Row| {
         // Storage format 1 kept no send times. A later time stands in for them, so a doubtful
         // response is ignored and not applied.
         let delivery = row.sent_at.unwrap_or(row.updated_at);
         let revision = row.revision_sent_at.unwrap_or(delivery);
-        (
-            row.sequence,
-            SendTimes {
-                delivery,
-                revision,
-                first_failed: row.first_failed_at,
-            },
-        )
+        let times = SendTimes {
+            delivery,
+            revision,
+            first_failed: row.first_failed_at,
+        };
+        Ok((row.sequence, times))
     };
-    Ok(rows.into_iter().map(decode).collect())
+    Ok(rows.decode_each(decode))
 }
 
 /// Returns the priority of each product's newest open transaction.
 pub fn last_priorities(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     products: &[Id],
-) -> Result<HashMap<Id, Priority>> {
+) -> Result<Pending<HashMap<Id, Priority>>> {
     #[derive(QueryableByName)]
     #[diesel(table_name = open)]
     struct Row {
@@ -212,7 +241,7 @@ pub fn last_priorities(
     }
 
     let turn_holder = with_turn("product");
-    let rows: Vec<Row> = statement(format!(
+    let rows = statement(format!(
         "SELECT product AS product_id, coalesce((
              SELECT priority FROM open_transactions
              WHERE NOT has_turn AND product_id BETWEEN product AND product
@@ -221,16 +250,14 @@ pub fn last_priorities(
          FROM unnest($products) AS product, LATERAL ({turn_holder}) AS first"
     ))
     .bind("products", texts(products))
-    .load(connection)?;
-    rows.iter()
-        .map(|row| Ok((id(&row.product_id)?, row.priority)))
-        .collect()
+    .ask(connection)?;
+    Ok(rows.decode_each(|row: Row| Ok((id(&row.product_id)?, row.priority))))
 }
 
 /// Looks at a batch's last `limit` requests below the sequence `before`, and returns the
 /// transactions among them that have not ended.
 pub fn batch_part(
-    connection: &mut PgConnection,
+    connection: &mut Connection,
     name: &Id,
     before: Sequence,
     limit: usize,
@@ -251,7 +278,7 @@ pub fn batch_part(
     .bind("limit", limit as i64)
     .load(connection)?;
     let sequences: Vec<_> = rows.iter().map(|row| row.sequence).collect();
-    let mut unfinished = load(connection, &sequences)?;
+    let mut unfinished = load(connection, &sequences)?.wait(connection)?;
     unfinished.retain(|each| !each.state.is_final());
     Ok(BatchPart {
         unfinished,

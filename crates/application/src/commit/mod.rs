@@ -38,6 +38,7 @@ pub struct Commit {
 pub struct Committed<T> {
     /// What the deciding function returned.
     pub decision: T,
+    pub writes: Writes,
     pub ledger: Ledger,
     /// The payloads of the commands that the commit claimed.
     pub contents: BTreeMap<Sequence, Content>,
@@ -98,6 +99,7 @@ impl Commit {
         }
         Ok(Committed {
             decision,
+            writes,
             ledger,
             contents,
             began_at,

@@ -323,6 +323,7 @@ impl<'a> UnitOfWork<'a> {
             current_limit: changes.flow.current_limit(&rules.flow),
             answer_time: changes.flow.meter.answer_time(now),
         });
+        records.intake.last_commit = Some(random.u64(..));
         news::record(&mut changes, &mut records, snapshot, &mut random, now);
 
         (

@@ -1,8 +1,8 @@
 //! The two calls that a commit makes to storage: one load, and one store.
 //!
 //! [`Needs`] holds only values that are known before the load, and no decision is made between its
-//! reads. An adapter can therefore answer it in one round trip, and store [`Writes`] in another.
-//! Neither of our stores does so yet: both use `SessionLoader`, which makes one read at a time.
+//! reads. So `SessionLoader` can make the usual reads in one round trip, and store [`Writes`] in
+//! another.
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
@@ -68,6 +68,8 @@ pub struct Needs {
     /// Selects the transactions that an operator's action on many takes next.
     pub next_part: Option<NextPart>,
 
+    /// Those of `transactions` that the caller knows as they are stored, and that need no read.
+    pub remembered: BTreeMap<Sequence, Remembered>,
     /// Whether to select every open transaction of each product that has a selected transaction or
     /// a new request. `latest` ordering needs this, because it may supersede any of them.
     pub whole_products: bool,
@@ -101,6 +103,13 @@ pub struct Needs {
     pub queue_scans: Vec<QueueScan>,
     /// How many of the due outcomes to load.
     pub due_outcomes: Budget,
+}
+
+#[derive(Debug)]
+pub struct Remembered {
+    pub transaction: Transaction,
+    /// Whether it is known to be its product's only open transaction.
+    pub is_alone: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

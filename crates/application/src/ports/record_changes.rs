@@ -97,7 +97,13 @@ pub struct Intake {
     /// The id of the newest standing fix. While it is 0, no commit looks for fixes.
     pub last_fix: FixId,
     pub newsroom: domain::news::Newsroom,
+    /// The commit that stored this. A writer that finds its own here knows that no one else has
+    /// changed a transaction since.
+    pub last_commit: Option<CommitId>,
 }
+
+/// It is random, because a counter would repeat after a failover that lost commits.
+pub type CommitId = u64;
 
 /// The state of flow control at one moment, for the dashboard's charts.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,4 +1,4 @@
-//! The single reads from which a load is made, unless the store has a faster way.
+//! The reads from which a load is made, and the commit.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -13,8 +13,8 @@ use domain::{
 use jiff::Timestamp;
 
 use super::{
-    Budget, Changes, Direction, HighestVersion, Intake, Ledger, Lineage, RecordChanges, Report,
-    ResponseDigest, StoreError, Stored, UnsentOutcome,
+    AfterCommit, Budget, Changes, Direction, HighestVersion, Intake, Ledger, Lineage, MainReads,
+    MainRows, RecordChanges, Report, ResponseDigest, StoreError, Stored, UnsentOutcome,
 };
 
 /// Sole access to the stored state, until the session is committed or dropped. Every read sees the
@@ -38,6 +38,11 @@ pub trait Session: Send {
     /// The topics' counters and offsets as they were when the lock was granted.
     fn intake(&self) -> Intake {
         Intake::default()
+    }
+
+    /// The default makes the single reads below. A store that can make them together overrides it.
+    async fn read_main(&mut self, reads: MainReads) -> Stored<MainRows> {
+        reads.read_one_by_one(self).await
     }
 
     /// The transactions with these sequences, open or closed.
@@ -181,6 +186,18 @@ pub trait Session: Send {
         _records: Arc<RecordChanges>,
     ) -> Stored<Ledger> {
         self.commit(changes).await
+    }
+
+    /// Like [`Self::commit_with_records`], and also returns the [`Self::contents`] of `read_back`.
+    async fn commit_and_read_back(
+        mut self: Box<Self>,
+        changes: Arc<Changes>,
+        records: Arc<RecordChanges>,
+        read_back: Vec<(Sequence, u32)>,
+    ) -> Stored<AfterCommit> {
+        let contents = self.contents(read_back).await?;
+        let ledger = self.commit_with_records(changes, records).await?;
+        Ok(AfterCommit { ledger, contents })
     }
 
     /// Fails as [`Self::commit_with_records`] would, but stores nothing either way.

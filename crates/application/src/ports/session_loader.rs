@@ -1,14 +1,20 @@
-//! Answers [`Needs`] with a [`Session`]'s single reads. This is the reference for what a load
-//! returns. A session makes no round trip for a read that has no keys.
+//! Answers [`Needs`] with a [`Session`]'s reads. This is the reference for what a load returns.
+//!
+//! The main reads come first, all together. Each step then takes its part of their answer, and makes
+//! single reads for the rest. A read with no keys costs no round trip, and on the main path none
+//! has any.
 
-use std::collections::HashMap;
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    mem::take,
+};
 
 use async_trait::async_trait;
-use domain::{Id, Remedy, RepairId, Sequence, Transaction};
+use domain::{FixRule, Id, Remedy, RepairId, Sequence, Transaction};
 
 use super::{
-    AfterCommit, Budget, Intake, Ledger, LockedStore, Needs, NextPart, PatientSince, QueueScan,
-    RequestKeys, Session, Snapshot, Stored, Writes,
+    AfterCommit, Budget, Intake, Ledger, LockedStore, MainReads, MainRows, Needs, NextPart,
+    PatientSince, RequestKeys, Session, Snapshot, Stored, Writes, main_reads::distinct,
 };
 
 pub(super) struct SessionLoader(pub Box<dyn Session>);
@@ -24,8 +30,11 @@ impl LockedStore for SessionLoader {
     }
 
     async fn load(&mut self, needs: Needs) -> Stored<Snapshot> {
+        let has_fixes = self.0.intake().last_fix > 0;
         let mut load = Load {
+            main: self.0.read_main(main_reads(&needs, has_fixes)).await?,
             session: &mut *self.0,
+            named: needs.transactions.iter().copied().collect(),
             snapshot: Snapshot::default(),
         };
         load.select(&needs).await?;
@@ -35,25 +44,22 @@ impl LockedStore for SessionLoader {
         }
         // Up to here, every transaction in the snapshot is a selected one.
         load.add_details(&needs).await?;
-        load.add_what_moves_can_touch(&needs, &new_requests).await?;
-        if load.session.intake().last_fix > 0 {
+        load.add_what_moves_can_touch(&needs).await?;
+        if has_fixes {
             load.add_fixes(&needs, &new_requests).await?;
         }
         if !needs.whole_products {
             load.add_neighbours(&new_requests).await?;
         }
         load.add_what_can_be_sent(&needs).await?;
-        load.add_products(&needs, &new_requests).await?;
+        load.add_products(&needs).await?;
         Ok(load.snapshot)
     }
 
-    async fn store(mut self: Box<Self>, writes: Writes) -> Stored<AfterCommit> {
-        let contents = self.0.contents(writes.read_back).await?;
-        let ledger = self
-            .0
-            .commit_with_records(writes.changes, writes.records)
-            .await?;
-        Ok(AfterCommit { ledger, contents })
+    async fn store(self: Box<Self>, writes: Writes) -> Stored<AfterCommit> {
+        self.0
+            .commit_and_read_back(writes.changes, writes.records, writes.read_back)
+            .await
     }
 
     async fn rehearse(self: Box<Self>, writes: Writes) -> Stored<()> {
@@ -61,18 +67,55 @@ impl LockedStore for SessionLoader {
     }
 }
 
+/// It is not known yet which requests are new, so these reads cover them all.
+fn main_reads(needs: &Needs, has_fixes: bool) -> MainReads {
+    let named = distinct(needs.transactions.iter().copied());
+    let is_unknown = |sequence: &&Sequence| !needs.remembered.contains_key(sequence);
+    let may_have_neighbours =
+        |sequence: &&Sequence| !needs.remembered.get(sequence).is_some_and(|it| it.is_alone);
+    let requests = || needs.requests.iter();
+    let products = distinct(requests().map(|keys| keys.product_id.clone()));
+    let versioned = requests().filter(|keys| keys.is_versioned);
+    let request_ids = requests().map(|keys| &keys.request_id);
+    let batches = (needs.remembered.values())
+        .filter_map(|it| it.transaction.origin.batch.as_ref())
+        .chain(requests().filter_map(|keys| keys.batch.as_ref()))
+        .chain(&needs.batches);
+    MainReads {
+        transactions: named.iter().filter(is_unknown).copied().collect(),
+        neighbours_of: named.iter().filter(may_have_neighbours).copied().collect(),
+        rules_of: if has_fixes {
+            products.clone()
+        } else {
+            Vec::new()
+        },
+        products,
+        whole_products: needs.whole_products,
+        batches: distinct(batches).into_iter().cloned().collect(),
+        send_times: needs.send_times.clone(),
+        request_ids: request_ids.chain(&needs.first_sightings).cloned().collect(),
+        versioned: distinct(versioned.map(|keys| keys.product_id.clone())),
+        queue_scans: needs.queue_scans.clone(),
+    }
+}
+
 struct Load<'a> {
     session: &'a mut dyn Session,
+    /// What the steps have not taken yet of the main reads' answer.
+    main: MainRows,
+    /// The transactions that were selected by sequence. The main reads cover their neighbours.
+    named: HashSet<Sequence>,
     snapshot: Snapshot,
 }
 
 impl Load<'_> {
     async fn select(&mut self, needs: &Needs) -> Stored<()> {
-        let by_sequence = self
-            .session
-            .transactions(distinct(needs.transactions.iter().copied()))
-            .await?;
+        let remembered = needs.remembered.values().map(|it| it.transaction.clone());
+        self.add(remembered.collect());
+        let by_sequence = take(&mut self.main.transactions);
         self.add(by_sequence);
+        let batches = take(&mut self.main.batches).into_iter();
+        self.snapshot.batches = batches.map(|batch| (batch.name.clone(), batch)).collect();
         let open = self.session.open_of(needs.open_of.clone()).await?;
         self.add(open);
         let current = self
@@ -163,17 +206,7 @@ impl Load<'_> {
 
     /// Loads the first sightings, and returns the requests that have none.
     async fn find_new_requests<'n>(&mut self, needs: &'n Needs) -> Stored<Vec<&'n RequestKeys>> {
-        let ids = needs
-            .requests
-            .iter()
-            .map(|keys| &keys.request_id)
-            .chain(&needs.first_sightings);
-        self.snapshot.first_sightings = self
-            .session
-            .first_sightings(ids.cloned().collect())
-            .await?
-            .into_iter()
-            .collect();
+        self.snapshot.first_sightings = take(&mut self.main.first_sightings).into_iter().collect();
         let is_new =
             |keys: &&RequestKeys| !self.snapshot.first_sightings.contains_key(&keys.request_id);
         let new: Vec<_> = needs.requests.iter().filter(is_new).collect();
@@ -188,8 +221,11 @@ impl Load<'_> {
 
     async fn select_whole_products(&mut self, new_requests: &[&RequestKeys]) -> Stored<()> {
         let requested = new_requests.iter().map(|keys| keys.product_id.clone());
-        let products = distinct(self.open().map(product).chain(requested));
-        let open = self.session.open_of(products).await?;
+        let wanted: HashSet<_> = self.open().map(product).chain(requested).collect();
+        let unread = distinct(self.open_unnamed().map(product));
+        let mut open = take(&mut self.main.neighbours);
+        open.retain(|each| wanted.contains(&each.origin.product_id));
+        open.extend(self.session.open_of(unread).await?);
         self.add(open);
         // The walk is oldest first, so the priority that remains for a product is its newest's.
         self.snapshot.last_priorities = self
@@ -200,18 +236,15 @@ impl Load<'_> {
     }
 
     async fn add_details(&mut self, needs: &Needs) -> Stored<()> {
-        let sent = needs
-            .send_times
-            .iter()
-            .chain(self.snapshot.current_of.values());
+        let current = self.snapshot.current_of.values().copied();
         let failed = self
             .open()
             .filter(|each| needs.failure_times && each.error.is_some());
-        let sent = sent
-            .copied()
-            .chain(failed.map(Transaction::sequence))
-            .collect();
+        let sent = current.chain(failed.map(Transaction::sequence)).collect();
         self.snapshot.send_times = self.session.send_times(sent).await?;
+        self.snapshot
+            .send_times
+            .extend(self.main.send_times.drain());
 
         let answered = needs
             .answered
@@ -235,16 +268,10 @@ impl Load<'_> {
         Ok(())
     }
 
-    async fn add_what_moves_can_touch(
-        &mut self,
-        needs: &Needs,
-        new_requests: &[&RequestKeys],
-    ) -> Stored<()> {
-        let stored_names = self.open().filter_map(|each| each.origin.batch.as_ref());
-        let new_names = new_requests.iter().filter_map(|keys| keys.batch.as_ref());
-        let unread = stored_names
-            .chain(new_names)
-            .chain(&needs.batches)
+    async fn add_what_moves_can_touch(&mut self, needs: &Needs) -> Stored<()> {
+        let unread = self
+            .open()
+            .filter_map(|each| each.origin.batch.as_ref())
             .filter(|name| !self.snapshot.batches.contains_key(name));
         let names = distinct(unread).into_iter().cloned().collect();
         self.add_batches(names).await?;
@@ -287,26 +314,32 @@ impl Load<'_> {
         let edited = self
             .open()
             .filter(|each| each.revision > 1 || each.id().derivation().is_some());
-        let products = new_requests
-            .iter()
-            .map(|keys| keys.product_id.clone())
-            .chain(edited.map(product))
-            .chain(needs.rules_of.iter().cloned());
-        let rules = self.session.fix_rules(distinct(products)).await?;
+        let unread = distinct(edited.map(product).chain(needs.rules_of.iter().cloned()));
+        let requested: HashSet<_> = new_requests.iter().map(|keys| &keys.product_id).collect();
+        let mut rules = take(&mut self.main.fix_rules);
+        rules.retain(|rule| {
+            rule.product
+                .as_ref()
+                .is_none_or(|id| requested.contains(id))
+        });
+        rules.extend(self.session.fix_rules(unread).await?);
+        // Both reads give the rules for all products.
+        let by_key = |rule: FixRule| ((rule.product.clone(), rule.fix, rule.sequence), rule);
+        let rules: BTreeMap<_, _> = rules.into_iter().map(by_key).collect();
 
         let of_repairs = self
             .snapshot
             .repairs
             .values()
             .filter_map(|repair| repair.course.fix);
-        let ids = rules.iter().map(|rule| rule.fix).chain(of_repairs);
+        let ids = rules.values().map(|rule| rule.fix).chain(of_repairs);
         let fixes = self
             .session
             .fixes(distinct(ids.chain(needs.fixes.iter().copied())))
             .await?;
         self.snapshot.fixes.fixes = fixes.into_iter().map(|fix| (fix.id, fix)).collect();
         rules
-            .into_iter()
+            .into_values()
             .for_each(|rule| self.snapshot.fixes.add(rule));
 
         let mended = self.open().filter(|each| each.is_as_mended());
@@ -319,15 +352,15 @@ impl Load<'_> {
 
     /// Adds the transactions that may get a turn or a higher priority.
     async fn add_neighbours(&mut self, new_requests: &[&RequestKeys]) -> Stored<()> {
-        let selected = self
-            .open()
+        let unread = self
+            .open_unnamed()
             .map(|each| (product(each), each.sequence()))
             .collect();
-        let successors = self.session.successors(selected).await?;
+        let mut successors = take(&mut self.main.neighbours);
+        successors.extend(self.session.successors(unread).await?);
         self.add(successors);
 
-        let products = distinct(new_requests.iter().map(|keys| keys.product_id.clone()));
-        self.snapshot.last_priorities = self.session.last_priorities(products).await?;
+        self.snapshot.last_priorities = take(&mut self.main.last_priorities);
         let outranks = |keys: &&&RequestKeys| {
             self.snapshot
                 .last_priorities
@@ -346,17 +379,14 @@ impl Load<'_> {
     }
 
     async fn add_what_can_be_sent(&mut self, needs: &Needs) -> Stored<()> {
-        for &scan in &needs.queue_scans {
-            let QueueScan {
-                lane,
-                direction,
-                from,
-                limit,
-            } = scan;
-            let ready = self.session.ready(lane, direction, from, limit).await?;
+        for (&scan, ready) in needs
+            .queue_scans
+            .iter()
+            .zip(take(&mut self.main.queue_scans))
+        {
             let stopped_at = ready
                 .last()
-                .filter(|_| ready.len() == limit)
+                .filter(|_| ready.len() == scan.limit)
                 .map(|last| last.place);
             self.snapshot.queue_scans.push((scan, stopped_at));
             self.add(ready);
@@ -367,10 +397,8 @@ impl Load<'_> {
         Ok(())
     }
 
-    async fn add_products(&mut self, needs: &Needs, new_requests: &[&RequestKeys]) -> Stored<()> {
-        let versioned = new_requests.iter().filter(|keys| keys.is_versioned);
-        let products = distinct(versioned.map(|keys| keys.product_id.clone()));
-        self.snapshot.highest_versions = self.session.highest_versions(products).await?;
+    async fn add_products(&mut self, needs: &Needs) -> Stored<()> {
+        self.snapshot.highest_versions = take(&mut self.main.highest_versions);
         self.snapshot.histories = self
             .session
             .histories(distinct(needs.histories.iter().cloned()))
@@ -416,6 +444,11 @@ impl Load<'_> {
             .values()
             .filter(|each| !each.is_closed())
     }
+
+    fn open_unnamed(&self) -> impl Iterator<Item = &Transaction> {
+        self.open()
+            .filter(|each| !self.named.contains(&each.sequence()))
+    }
 }
 
 fn product(transaction: &Transaction) -> Id {
@@ -424,11 +457,4 @@ fn product(transaction: &Transaction) -> Id {
 
 fn current_revision(transaction: &Transaction) -> (Sequence, u32) {
     (transaction.sequence(), transaction.revision)
-}
-
-fn distinct<T: Ord>(keys: impl Iterator<Item = T>) -> Vec<T> {
-    let mut keys: Vec<_> = keys.collect();
-    keys.sort_unstable();
-    keys.dedup();
-    keys
 }

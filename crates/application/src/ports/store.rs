@@ -26,8 +26,7 @@ pub trait Store: Send + Sync {
 
     /// Takes the lock for one commit, waiting while any replica holds it.
     ///
-    /// The default answers a load with the single reads of [`Self::lock`]'s session. A store that
-    /// can load in one round trip overrides this.
+    /// The default answers a load with the reads of [`Self::lock`]'s session.
     async fn begin(&self) -> Stored<Box<dyn LockedStore>> {
         Ok(Box::new(SessionLoader(self.lock().await?)))
     }

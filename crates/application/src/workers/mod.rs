@@ -17,6 +17,7 @@ mod admission;
 mod backoff;
 mod claimant;
 mod error;
+mod in_flight;
 mod inbox;
 mod indexer;
 mod lag_monitor;
@@ -125,6 +126,7 @@ impl Workers {
             replica: replica.clone(),
             watermark,
             inbox,
+            in_flight: Default::default(),
             suspects: Suspects::default(),
             taken: Default::default(),
             committed_at: Instant::now(),

@@ -30,7 +30,7 @@ const BURST: Budget = Budget {
 /// What one commit claimed.
 pub struct Dispatch {
     commands: Vec<(Command, Lease)>,
-    /// Claimed commands whose payloads are missing from the database.
+    /// Claimed commands whose stored payloads are missing or unreadable.
     without_payload: Vec<(Transaction, Lease)>,
     outcomes: Vec<Report>,
     based_on: HashMap<Sequence, Id>,
@@ -124,7 +124,7 @@ pub async fn run(
 
 /// A send that fails at once. Its transaction parks, and the other products go on.
 fn missing_payload() -> Prepared<'static> {
-    let answer = BrokerAnswer::Unmappable("the payload is missing from the database".to_owned());
+    let answer = BrokerAnswer::Unmappable("the stored payload is missing or unreadable".to_owned());
     Prepared {
         bytes: 0,
         publish: Box::new(|on_answer| on_answer(answer)),

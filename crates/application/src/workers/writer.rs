@@ -14,6 +14,7 @@ use super::{
     backoff::Backoff,
     claimant::{Claimant, CommitError},
     error::WorkerError,
+    in_flight::InFlight,
     inbox::{Inbox, RecordCounts},
     refusals::{Rehearsal, Suspects},
     response_watermark::ResponseWatermark,
@@ -40,6 +41,7 @@ pub struct Writer {
     pub replica: Arc<ReplicaState>,
     pub watermark: ResponseWatermark,
     pub inbox: Inbox,
+    pub in_flight: InFlight,
     pub suspects: Suspects,
     /// The records of the latest commit, which may have failed.
     pub taken: RecordCounts,
@@ -162,7 +164,8 @@ impl Writer {
         };
         let unauthenticated = self.replica.unauthenticated.load(Relaxed);
 
-        let needs = inputs.needs(commit.ledger(), commit.intake(), &self.rules);
+        let mut needs = inputs.needs(commit.ledger(), commit.intake(), &self.rules);
+        self.in_flight.recall(&commit.intake(), &mut needs);
         let decide = |work: &mut UnitOfWork| {
             work.changes.totals.unauthenticated += unauthenticated;
             let now = work.now();
@@ -175,6 +178,7 @@ impl Writer {
         };
         let Committed {
             decision: (claims, mark),
+            writes,
             ledger,
             contents,
             began_at,
@@ -196,6 +200,7 @@ impl Writer {
         self.dispatches
             .send(Dispatch::new(claims, contents, not_after))
             .ok();
+        self.in_flight.remember(&writes);
         if let Some(mark) = mark {
             self.claimant.last_mark = Some(mark);
             self.requests.mark_handled_with(&records(requests), mark);

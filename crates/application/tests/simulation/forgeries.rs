@@ -335,6 +335,24 @@ fn g9_notices_each_planted_bug() {
     }
 }
 
+#[test]
+fn a_planted_stale_read_is_noticed() {
+    let breaches = |seed, hides_other_commits| {
+        let plan = || Plan {
+            hides_other_commits,
+            replicas: 3,
+            partitions: 4,
+            ..Plan::draw()
+        };
+        // The store itself may refuse what follows from a stale read, by a panic.
+        std::panic::catch_unwind(|| run::simulate(seed, async || run::run(plan()).await).1)
+    };
+    let breaks_a_guarantee = |found: Vec<String>| found.iter().any(|it| it.starts_with('G'));
+    let seed = (0..100).find(|&seed| breaches(seed, true).is_ok_and(breaks_a_guarantee));
+    let seed = seed.expect("the checker missed a replica that trusts stale transactions");
+    assert_eq!(breaches(seed, false).unwrap(), [""; 0]);
+}
+
 /// These need runs in which operators have much to mend, and SPPD repeats its mistakes.
 #[test]
 fn each_forged_fix_or_approval_is_noticed() {

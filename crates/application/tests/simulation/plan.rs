@@ -37,6 +37,9 @@ pub struct Plan {
     pub refuses_rows: bool,
     /// A bug in what the store tells of a product. Only the test of the checker plants one.
     pub planted_bug: Option<fn(&mut Vec<ProductRequest>)>,
+    /// A bug that makes each replica believe that no other has committed, and so trust the
+    /// transactions that it remembers. Only the test of the checker plants it.
+    pub hides_other_commits: bool,
     /// The probability that a request has a source version. Some of those are out of order.
     pub versioned: f64,
     /// The probability that a request is invalid.
@@ -128,6 +131,7 @@ impl Plan {
             time_with_mended_mappings: up_to(length),
             refuses_rows: chance(0.3),
             planted_bug: None,
+            hides_other_commits: false,
             versioned: one_of(&[0.0, 0.0, 0.7, 1.0]),
             invalid: rarely(0.3),
             delete: rarely(0.3),

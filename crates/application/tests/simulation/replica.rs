@@ -1,10 +1,13 @@
 //! A simulated replica, which runs the real workers on simulated ports until it crashes or stops.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use application::{
     Input, Operations, ReplicaState, Validator, Workers,
-    ports::{Changes, NewRequest, RecordChanges, StoreError, Stored},
+    ports::{Changes, CommitId, Intake, NewRequest, RecordChanges, StoreError, Stored},
 };
 use async_trait::async_trait;
 use domain::ProductRequest;
@@ -43,6 +46,8 @@ pub struct Process {
     pub stuck_requests: Spell,
     pub stuck_responses: Spell,
     pub stuck_producer: Spell,
+    /// The latest commit that this replica has tried to store.
+    own_commit: Mutex<Option<CommitId>>,
 }
 
 impl Process {
@@ -79,7 +84,14 @@ impl Link for Process {
         self.world.plan.planted_bug.inspect(|bug| bug(requests));
     }
 
-    fn check(&self, changes: &Changes, _: &RecordChanges) -> Stored<()> {
+    fn distort_intake(&self, intake: &mut Intake) {
+        if self.world.plan.hides_other_commits {
+            intake.last_commit = *self.own_commit.lock().unwrap();
+        }
+    }
+
+    fn check(&self, changes: &Changes, records: &RecordChanges) -> Stored<()> {
+        *self.own_commit.lock().unwrap() = records.intake.last_commit;
         let world = &self.world;
         let is_faulty = |request: &NewRequest| {
             let id = request.origin.request_id.as_str();
@@ -139,6 +151,7 @@ fn wire(world: &Arc<World>) -> (Arc<Replica>, Workers) {
         stuck_requests: Spell::default(),
         stuck_responses: Spell::default(),
         stuck_producer: Spell::default(),
+        own_commit: Mutex::default(),
     });
     let store = Arc::new(Memory {
         database: world.database.clone(),

@@ -112,7 +112,7 @@ fn a_parking_under_a_lease_is_told_only_if_nothing_is_left_to_supersede_it() {
             "SELECT pg_advisory_xact_lock('ledger'::regclass::oid::bigint);
              UPDATE open_transactions SET lease_delivery = 1, lease_until = {until}, wake_at = {until}, timeout_at = NULL
              WHERE has_turn AND product_id = '{product}';
-             UPDATE ledger SET next_wake_at = (SELECT min(wake_at) FROM open_transactions),
+             UPDATE ledger SET intake = intake - 'lastCommit', next_wake_at = (SELECT min(wake_at) FROM open_transactions),
                                next_timeout_at = (SELECT min(timeout_at) FROM open_transactions)"
         ))
         };

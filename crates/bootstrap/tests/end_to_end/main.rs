@@ -41,6 +41,7 @@ mod records;
 mod repairs;
 mod restore;
 mod retention;
+mod round_trips;
 mod running;
 mod schema;
 mod secured;

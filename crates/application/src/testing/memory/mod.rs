@@ -16,8 +16,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use crate::{
     AuditEntry,
     ports::{
-        Changes, Ledger, NewRepair, Quarantined, RecordChanges, RepairRecord, Session, Store,
-        Stored,
+        Changes, Intake, Ledger, NewRepair, Quarantined, RecordChanges, RepairRecord, Session,
+        Store, Stored,
     },
 };
 use async_trait::async_trait;
@@ -46,6 +46,9 @@ pub trait Link: Send + Sync {
 
     /// Lets a test plant a bug in what the store tells of a product.
     fn distort(&self, _requests: &mut Vec<ProductRequest>) {}
+
+    /// Lets a test plant a bug in what the store tells of the latest commit.
+    fn distort_intake(&self, _intake: &mut Intake) {}
 }
 
 #[derive(Clone)]

@@ -72,7 +72,9 @@ impl Session for Locked {
     }
 
     fn intake(&self) -> Intake {
-        self.store.database.tables().intake.clone()
+        let mut intake = self.store.database.tables().intake.clone();
+        self.store.link.distort_intake(&mut intake);
+        intake
     }
 
     async fn transactions(&mut self, sequences: Vec<Sequence>) -> Stored<Vec<Transaction>> {

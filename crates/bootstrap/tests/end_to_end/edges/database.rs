@@ -85,6 +85,23 @@ fn f39_an_error_that_hits_every_row_is_an_outage_and_sets_nothing_aside() {
 }
 
 #[test]
+fn a_stored_payload_that_cannot_be_read_parks_alone() {
+    let mut world = World::new(&[]);
+    world.is_beyond_recovery = true;
+    let replica = start_and_sync(&world);
+    replica.post("/flow/pause", WHY);
+    world.parties.request_each(1..4);
+    replica.await_stat("/total", 4);
+    world.execute("UPDATE requests SET payload = '{' WHERE request_id = 'r2'");
+    replica.post("/flow/resume", WHY);
+
+    replica.await_stat("/states/COMPLETED_SUCCESS", 3);
+    let outcome = world.parties.outcome("r2", 1);
+    assert_eq!(outcome["state"], "MAX_RETRIES_REACHED");
+    assert!(text(&outcome["error"]["message"]).contains("unreadable"));
+}
+
+#[test]
 fn a_full_disk_is_named_and_loses_nothing() {
     let world = World::new(&[]);
     let replica = start_and_sync(&world);

@@ -1,6 +1,7 @@
 //! A TCP proxy on loopback that injects faults into the connections that pass through it.
 
 use std::{
+    collections::BTreeMap,
     io::{self, Read, Write},
     net::{Shutdown, TcpListener, TcpStream},
     os::{fd::OwnedFd, unix::net::UnixStream},
@@ -48,6 +49,8 @@ struct State {
     /// The first `silenced` connections are stalled permanently.
     silenced: usize,
     open: Vec<Weak<Connection>>,
+    /// What each connection's client has sent, if the proxy records that.
+    recorded: Option<BTreeMap<usize, Vec<u8>>>,
 }
 
 struct Connection {
@@ -92,6 +95,17 @@ impl Link {
     pub fn silence_open_connections(&self) {
         let mut state = self.shared.state();
         state.silenced = state.accepted;
+    }
+
+    /// Starts to keep what the clients send.
+    pub fn record(&self) {
+        self.shared.state().recorded = Some(BTreeMap::new());
+    }
+
+    /// Returns what each client has sent.
+    pub fn recorded(&self) -> Vec<Vec<u8>> {
+        let recorded = self.shared.state().recorded.clone();
+        recorded.unwrap().into_values().collect()
     }
 
     /// Returns how many times clients have tried to connect.
@@ -156,6 +170,10 @@ impl Shared {
         let mut buffer = vec![0; 1 << 16];
         loop {
             let length = from.read(&mut buffer).unwrap_or(0);
+            if !is_reply && let Some(recorded) = &mut self.state().recorded {
+                let sent = recorded.entry(*number).or_default();
+                sent.extend(&buffer[..length]);
+            }
             let condition = self
                 .changed
                 .wait_while(self.state(), holds)
