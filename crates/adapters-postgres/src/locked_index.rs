@@ -1,7 +1,7 @@
 //! Implements the `LockedIndex` port: one database transaction that holds the product index's lock.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     time::Duration,
 };
 
@@ -22,6 +22,8 @@ pub struct IndexSession {
     held: Held,
     state: IndexState,
     now: Timestamp,
+    /// Those of the loaded products that have a row in the index.
+    listed: HashSet<Id>,
 }
 
 impl IndexSession {
@@ -31,6 +33,7 @@ impl IndexSession {
             now: ledger::read(open.connection())?.ledger.now,
             state: products::state(open.connection())?,
             held: Held::new(open),
+            listed: HashSet::new(),
         })
     }
 }
@@ -64,7 +67,10 @@ impl LockedIndex for IndexSession {
                 products::load(connection, ids)?,
             ))
         };
-        self.held.read_by_keys(products, load).await
+        let (histories, rows) = self.held.read_by_keys(products, load).await?;
+        let listed = rows.iter().map(|row| row.product.id.clone());
+        self.listed.extend(listed);
+        Ok((histories, rows))
     }
 
     async fn contents(
@@ -76,8 +82,9 @@ impl LockedIndex for IndexSession {
 
     async fn store(mut self: Box<Self>, rows: Vec<ListedProduct>, state: IndexState) -> Stored<()> {
         let has_state_changed = state != self.state;
+        let listed = self.listed;
         let store = move |mut open: OpenTransaction| {
-            products::write(open.connection(), &rows)?;
+            products::write(open.connection(), &rows, &listed)?;
             if has_state_changed {
                 products::set_state(open.connection(), &state)?;
             }

@@ -129,15 +129,15 @@ fn since_last_success(connection: &mut Connection, products: &[&str]) -> Result<
               WHERE (product_id, sequence) >= (product, base) AND product_id <= product
                 AND NOT (is_stale OR is_resend)
               ORDER BY product_id, sequence LIMIT 2)
-             UNION ALL
+             UNION
              (SELECT sequence FROM requests
               WHERE product_id BETWEEN product AND product AND NOT (is_stale OR is_resend)
               ORDER BY product_id DESC, sequence DESC LIMIT 1)
-             UNION ALL
+             UNION
              (SELECT sequence FROM open_transactions
               WHERE NOT has_turn AND product_id BETWEEN product AND product
               ORDER BY product_id, sequence LIMIT 1)
-             UNION ALL
+             UNION
              (SELECT sequence FROM requests AS r
               WHERE (product_id, sequence) > (product, base) AND product_id <= product
                 AND (product_id, sequence) <= (product, turn) AND NOT (rejected OR is_stale)

@@ -1,5 +1,7 @@
 //! The rows of the product index, its state and its lock.
 
+use std::collections::HashSet;
+
 use application::ports::{IndexState, ListedProduct};
 use diesel::prelude::*;
 use domain::{Behind, BehindCause, Id, Product, ProductVersion, TransactionId};
@@ -62,10 +64,28 @@ pub fn load(connection: &mut Connection, ids: &[Id]) -> Result<Vec<ListedProduct
     rows.into_iter().map(Row::decode).collect()
 }
 
-pub fn write(connection: &mut Connection, rows: &[ListedProduct]) -> Result<()> {
+/// `listed` are the products that have a row already. The others get a plain insert, which saves a
+/// search of the index and a WAL record.
+pub fn write(
+    connection: &mut Connection,
+    rows: &[ListedProduct],
+    listed: &HashSet<Id>,
+) -> Result<()> {
+    let (old, new): (Vec<_>, Vec<_>) = rows.iter().partition(|r| listed.contains(&r.product.id));
+    let old = columns(&old);
+    let on_conflict = format!(
+        "ON CONFLICT (product_id) DO UPDATE SET {}",
+        old.assignments_from("excluded")
+    );
+    old.insert(connection, "products", &on_conflict)?;
+    columns(&new).insert(connection, "products", "")
+}
+
+fn columns<'a>(rows: &'a [&'a ListedProduct]) -> Unnest<'a, &'a ListedProduct> {
     let confirmed = |row: &ListedProduct| row.product.confirmed;
-    let rows = Unnest::new(rows)
-        .column(products::position, ListedProduct::position)
+    Unnest::new(rows)
+        .column(products::product_id, |r| r.product.id.as_str())
+        .column(products::position, |r| r.position())
         .column(products::wanted_sequence, |r| {
             r.product.wanted.id.sequence()
         })
@@ -97,14 +117,7 @@ pub fn write(connection: &mut Connection, rows: &[ListedProduct]) -> Result<()> 
             r.product.rejection.as_ref().map(JsonText::of)
         })
         .column(products::fields, |r| to_json(&r.fields))
-        .column(products::search_text, |r| r.search_text.as_str());
-    let on_conflict = format!(
-        "ON CONFLICT (product_id) DO UPDATE SET {}",
-        rows.assignments_from("excluded")
-    );
-    rows.column(products::product_id, |r| r.product.id.as_str())
-        .insert(connection, "products", &on_conflict)?;
-    Ok(())
+        .column(products::search_text, |r| r.search_text.as_str())
 }
 
 pub fn cause(name: &str) -> Result<BehindCause> {

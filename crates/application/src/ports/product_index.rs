@@ -36,7 +36,7 @@ pub trait LockedIndex: Send {
         revisions: Vec<(Sequence, u32)>,
     ) -> Stored<BTreeMap<Sequence, Content>>;
 
-    /// Stores the rows and the state, and releases the lock.
+    /// Stores the rows and the state, and releases the lock. Each row's product must have been loaded.
     async fn store(self: Box<Self>, rows: Vec<ListedProduct>, state: IndexState) -> Stored<()>;
 }
 

@@ -12,7 +12,7 @@ use crate::Operations;
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 /// Under load, a change waits this long. By then most transactions have ended, so that each
 /// product's row is written once, and not once for the request and again for the success.
-const AGE_UNDER_LOAD: Duration = Duration::from_millis(1500);
+const AGE_UNDER_LOAD: Duration = Duration::from_millis(2500);
 /// The service is under load if a round takes more changed products than this.
 const BUSY_ROUND: usize = 200;
 

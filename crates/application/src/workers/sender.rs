@@ -20,6 +20,12 @@ const MAX_UNANSWERED: Budget = Budget {
     count: 10 * Budget::COMMIT.count,
     bytes: 16 << 20,
 };
+/// A commit may claim more than it takes in, so that retries fit beside a full load of requests.
+/// Otherwise a ready queue forms, and sending from it takes twice the database's work.
+const MAX_CLAIMED: Budget = Budget {
+    count: 2 * Budget::COMMIT.count,
+    bytes: Budget::COMMIT.bytes,
+};
 /// This many records are mapped before any of them is published. Published one at a time, between
 /// mappings, each would become a produce request of its own.
 const BURST: Budget = Budget {
@@ -219,11 +225,11 @@ impl Usage {
             count: MAX_UNANSWERED
                 .count
                 .saturating_sub(self.count)
-                .min(Budget::COMMIT.count),
+                .min(MAX_CLAIMED.count),
             bytes: MAX_UNANSWERED
                 .bytes
                 .saturating_sub(self.bytes)
-                .min(Budget::COMMIT.bytes),
+                .min(MAX_CLAIMED.bytes),
         }
     }
 

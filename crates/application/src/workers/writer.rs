@@ -314,7 +314,7 @@ fn budgets(unanswered: &Unanswered, stopping: bool) -> ClaimBudgets {
     }
 }
 
-/// The adaptive cap starts low, so a ready queue forms, and at full load it would never empty. Sending
+/// The adaptive cap starts low, so a ready queue forms, and at full load it would hardly empty. Sending
 /// from that queue takes twice the database's work of sending in the request's own commit. So once no
 /// rule holds the queue back, commits take fewer requests until it is empty.
 fn most_requests(Ledger { flow, totals, .. }: &Ledger, rules: &Rules) -> usize {
