@@ -3,7 +3,6 @@
 use application::{
     Finding,
     Severity::{self, Fault, Fine, Warning},
-    ports::StoreError,
 };
 use diesel::{
     RunQueryDsl,
@@ -96,12 +95,12 @@ impl Postgres {
                     findings.push(severity.that(format!("{name} is '{harmful}', so {harm}")));
                 }
             }
-            Ok((findings, tables(connection, may_migrate)))
+            Ok(findings)
         };
         match self.readers.run(diagnose).await {
-            Ok((findings, tables)) => {
-                let tables =
-                    tables.unwrap_or_else(|error| Fault.that(StoreError::from(error).to_string()));
+            Ok(findings) => {
+                let tables = self.readers.run(move |it| tables(it, may_migrate)).await;
+                let tables = tables.unwrap_or_else(|error| Fault.that(error.to_string()));
                 findings.into_iter().chain([tables]).collect()
             }
             Err(error) => vec![Fault.that(format!("{error}. Check database.url"))],

@@ -324,7 +324,8 @@ impl Session for LockedSession {
     }
 }
 
-/// Queues all of a commit's changes. A table that the commit did not change costs no statement.
+/// Sends all of a commit's changes, and waits only for those to the quarantine. A table that the
+/// commit did not change costs no statement.
 fn write(
     connection: &mut Connection,
     changes: &Changes,

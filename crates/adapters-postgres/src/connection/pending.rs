@@ -26,7 +26,8 @@ pub trait Pipelined: QueryFragment<Pg> + Sized {
         })))
     }
 
-    /// Queues a query. Wait for the answers in the order of asking, and before any later `load`.
+    /// Queues a query. Wait for the answers in the order of asking, and before any other call that
+    /// waits, such as `load`. Such a call drops earlier answers, and waiting for one then panics.
     fn ask<Row>(self, connection: &mut Connection) -> Result<Pending<Vec<Row>>>
     where
         Self: Query<SqlType: CompatibleType<Row, Pg>>,

@@ -72,7 +72,9 @@ impl Connection {
     pub(super) fn run_script(&mut self, sql: &str) -> QueryResult<()> {
         self.wait()?;
         let answer = self.raw.run_script(&CString::new(sql)?);
-        self.check(answer).map(drop)
+        let checked = self.check(answer).map(drop);
+        self.has_failed |= checked.is_err();
+        checked
     }
 
     pub(super) fn enqueue(&mut self, statement: Encoded) -> QueryResult<Ticket> {
@@ -119,7 +121,7 @@ impl Connection {
         Ok(())
     }
 
-    /// Whether any queued statement has ever failed.
+    /// Whether any statement has ever failed.
     pub fn has_failed(&self) -> bool {
         self.has_failed
     }
@@ -158,7 +160,8 @@ impl Connection {
         self.check(answer).inspect_err(|_| self.drop_answers())
     }
 
-    /// After an error, the server refuses the rest of the transaction, and so prepares nothing.
+    /// After an error, the server skips the rest of the transaction. That may include a statement's
+    /// preparation, so the prepared names are forgotten too.
     fn drop_answers(&mut self) {
         self.has_failed = true;
         while self.answered < self.asked && self.raw.is_open() {

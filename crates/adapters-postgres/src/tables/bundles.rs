@@ -34,8 +34,8 @@ pub fn insert(
     Ok(())
 }
 
-/// Removes outcomes that are each their transaction's only one: from their bundles, or else from the
-/// outbox. The scan starts at `earliest_due`, so no bundle may be due before that time.
+/// Removes these transactions' outcomes from their bundles, or else from the outbox. Each transaction
+/// must have only one. The scan starts at `earliest_due`, so no bundle may be due before then.
 pub fn remove(
     connection: &mut Connection,
     sequences: Vec<Sequence>,

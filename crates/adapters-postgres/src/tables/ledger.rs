@@ -156,7 +156,7 @@ pub fn update(
     .bind("duplicates", totals.duplicates.cast_signed())
     .bind("unauthenticated", totals.unauthenticated.cast_signed())
     .bind("newly_quarantined", newly_quarantined as i64)
-    .bind("states", JsonText::of(&totals.states))
+    .bind("states", readable(&totals.states)?)
     .bind("flow", readable(&changes.flow)?)
     .bind("intake", readable(intake)?)
     .bind("added_places", added_places.to_vec())

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use domain::{Batch, FirstSighting, FixRule, Id, Priority, SendTimes, Sequence, Transaction};
 
-use super::{HighestVersion, QueueScan, Session, Stored};
+use super::{HighestVersion, QueueScan};
 
 #[derive(Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -15,8 +15,8 @@ pub struct MainReads {
     pub neighbours_of: Vec<Sequence>,
     /// For each of these products, the priority of its newest open transaction.
     pub products: Vec<Id>,
-    /// If set, the two reads above give every open transaction of the products, in place of the
-    /// next one and the priority.
+    /// If set, `neighbours_of` and `products` give every open transaction of their products, in place
+    /// of the next one and the priority.
     pub whole_products: bool,
     pub batches: Vec<Id>,
     pub send_times: Vec<Sequence>,
@@ -29,7 +29,7 @@ pub struct MainReads {
     pub queue_scans: Vec<QueueScan>,
 }
 
-/// The answer to [`MainReads`]. Each part is as the single read of [`Session`] gives it.
+/// The answer to [`MainReads`]. Each part is as the single read of [`Session`](super::Session) gives it.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct MainRows {
@@ -52,40 +52,6 @@ impl MainReads {
             ..Self::default()
         };
         *self == nothing
-    }
-
-    pub(super) async fn read_one_by_one(
-        self,
-        session: &mut (impl Session + ?Sized),
-    ) -> Stored<MainRows> {
-        let mut rows = MainRows {
-            transactions: session.transactions(self.transactions).await?,
-            send_times: session.send_times(self.send_times).await?,
-            first_sightings: session.first_sightings(self.request_ids).await?,
-            highest_versions: session.highest_versions(self.versioned).await?,
-            fix_rules: session.fix_rules(self.rules_of).await?,
-            ..MainRows::default()
-        };
-
-        let mut open = session.transactions(self.neighbours_of).await?;
-        let names = open.iter().filter_map(|each| each.origin.batch.clone());
-        rows.batches = session.batches(distinct(names.chain(self.batches))).await?;
-        open.retain(|each| !each.is_closed());
-        let products = open.iter().map(|each| each.origin.product_id.clone());
-        if self.whole_products {
-            let products = distinct(products.chain(self.products));
-            rows.neighbours = session.open_of(products).await?;
-        } else {
-            let previous = products.zip(open.iter().map(Transaction::sequence));
-            rows.neighbours = session.successors(previous.collect()).await?;
-            rows.last_priorities = session.last_priorities(self.products).await?;
-        }
-
-        for scan in self.queue_scans {
-            let ready = session.ready(scan.lane, scan.direction, scan.from, scan.limit);
-            rows.queue_scans.push(ready.await?);
-        }
-        Ok(rows)
     }
 }
 

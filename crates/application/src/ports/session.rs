@@ -15,6 +15,7 @@ use jiff::Timestamp;
 use super::{
     AfterCommit, Budget, Changes, Direction, HighestVersion, Intake, Ledger, Lineage, MainReads,
     MainRows, RecordChanges, Report, ResponseDigest, StoreError, Stored, UnsentOutcome,
+    main_reads::distinct,
 };
 
 /// Sole access to the stored state, until the session is committed or dropped. Every read sees the
@@ -42,7 +43,7 @@ pub trait Session: Send {
 
     /// The default makes the single reads below. A store that can make them together overrides it.
     async fn read_main(&mut self, reads: MainReads) -> Stored<MainRows> {
-        reads.read_one_by_one(self).await
+        read_one_by_one(reads, self).await
     }
 
     /// The transactions with these sequences, open or closed.
@@ -180,6 +181,7 @@ pub trait Session: Send {
     async fn commit(self: Box<Self>, changes: Arc<Changes>) -> Stored<Ledger>;
 
     /// Like [`Self::commit`], and stores the [`RecordChanges`] in the same database transaction.
+    /// Their [`Intake::last_commit`] must be a new id or `None`, never the stored one.
     async fn commit_with_records(
         self: Box<Self>,
         changes: Arc<Changes>,
@@ -215,4 +217,40 @@ pub struct BatchPart {
     pub unfinished: Vec<Transaction>,
     /// The `before` of the batch's next part, if there may be one.
     pub goes_on_before: Option<Sequence>,
+}
+
+async fn read_one_by_one(
+    reads: MainReads,
+    session: &mut (impl Session + ?Sized),
+) -> Stored<MainRows> {
+    let mut rows = MainRows {
+        transactions: session.transactions(reads.transactions).await?,
+        send_times: session.send_times(reads.send_times).await?,
+        first_sightings: session.first_sightings(reads.request_ids).await?,
+        highest_versions: session.highest_versions(reads.versioned).await?,
+        fix_rules: session.fix_rules(reads.rules_of).await?,
+        ..MainRows::default()
+    };
+
+    let mut open = session.transactions(reads.neighbours_of).await?;
+    let names = open.iter().filter_map(|each| each.origin.batch.clone());
+    rows.batches = session
+        .batches(distinct(names.chain(reads.batches)))
+        .await?;
+    open.retain(|each| !each.is_closed());
+    let products = open.iter().map(|each| each.origin.product_id.clone());
+    if reads.whole_products {
+        let products = distinct(products.chain(reads.products));
+        rows.neighbours = session.open_of(products).await?;
+    } else {
+        let previous = products.zip(open.iter().map(Transaction::sequence));
+        rows.neighbours = session.successors(previous.collect()).await?;
+        rows.last_priorities = session.last_priorities(reads.products).await?;
+    }
+
+    for scan in reads.queue_scans {
+        let ready = session.ready(scan.lane, scan.direction, scan.from, scan.limit);
+        rows.queue_scans.push(ready.await?);
+    }
+    Ok(rows)
 }

@@ -9,7 +9,7 @@ use domain::{Id, Sequence, Transaction};
 
 use crate::ports::{CommitId, Intake, Needs, Remembered, Writes, Written};
 
-/// The most transactions to keep, which take about 15 MB. The others are loaded when needed.
+/// The most transactions to keep, about 15 MB with ids of a usual length. The others are loaded.
 const CAPACITY: usize = 25_000;
 
 #[derive(Default)]
@@ -48,6 +48,7 @@ impl InFlight {
         for each in written {
             self.forget_or_keep(each);
         }
+        // A product's transaction is no longer alone once a new one waits behind it.
         for Written { transaction, .. } in written.iter().filter(|each| each.is_new) {
             if !transaction.has_turn && !transaction.is_closed() {
                 self.alone.remove(&transaction.origin.product_id);

@@ -115,6 +115,8 @@ impl Writer {
                 }
                 Err(CommitError::Store(error)) => error,
             };
+            // Someone may mend a refused row by hand, which the ledger would not show.
+            self.in_flight = InFlight::default();
             if error.recovery() == Recovery::Mend && self.narrow_down_refusal().await {
                 continue;
             }

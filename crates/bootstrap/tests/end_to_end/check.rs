@@ -85,3 +85,20 @@ fn check_passes_sound_servers_changes_nothing_and_names_each_fault() {
         "{report}"
     );
 }
+
+#[test]
+fn check_names_a_table_that_the_role_cannot_read() {
+    let world = World::new(&[]);
+    assert!(world.finish("migrate", &[]).0);
+    world.execute("CREATE ROLE stranger LOGIN");
+    let url = world
+        .postgres
+        .url()
+        .replace("user=postgres", "user=stranger");
+    let (passed, report) = world.finish("check", &[("database.url", &url)]);
+    assert!(
+        !passed && report.contains("connected to version"),
+        "{report}"
+    );
+    assert!(report.contains("permission denied for table"), "{report}");
+}

@@ -66,6 +66,16 @@ fn replicas_work_behind_a_pooler_in_transaction_mode() {
     let url = world.postgres.url().replace("port=5432", "port=6432");
     let replicas = [(); 2].map(|()| world.start_with(&[("database.url", &url)]));
     sync_some(&world, &replicas[0]);
+
+    // A large commit is sent in several parts, and a refusal comes in the middle of the pipeline.
+    world.execute("ALTER TABLE requests ADD CHECK (product_id <> 'refused')");
+    let large = format!(r#"{{"text":"{}"}}"#, "x".repeat(100_000));
+    for id in ["refused", "large"] {
+        world.parties.request_with(id, id, &large);
+    }
+    replicas[0].await_stat("/states/COMPLETED_SUCCESS", 21);
+    replicas[0].await_stat("/quarantined", 1);
+
     wait_until("the notice", || {
         replicas
             .iter()
