@@ -3,19 +3,30 @@
 use domain::Answer;
 use tokio::sync::mpsc;
 
-use super::send_results::SendResults;
+use super::{send_results::SendResults, sender::MAX_CLAIMED};
 use crate::{
+    Topic,
     ports::{Budget, Decoded},
     sync::{CheckedRequest, SendResult},
 };
 
 /// A commit takes at most this many chunks of each topic, which bounds it in count and in bytes.
 const CHUNKS: usize = 4;
-/// The most that a reader passes to the inbox at once.
-pub const CHUNK: Budget = Budget {
-    count: Budget::COMMIT.count / CHUNKS,
-    bytes: Budget::COMMIT.bytes / CHUNKS,
-};
+
+/// The most that a topic's reader passes to the inbox at once.
+///
+/// A commit takes as many responses as it may send commands. With fewer, retries would make the
+/// responses fall behind, until every acknowledgement needed a write of its own.
+pub fn chunk_of(topic: Topic) -> Budget {
+    let commit = match topic {
+        Topic::Responses => MAX_CLAIMED,
+        Topic::Requests => Budget::COMMIT,
+    };
+    Budget {
+        count: commit.count / CHUNKS,
+        bytes: commit.bytes / CHUNKS,
+    }
+}
 
 pub struct Inbox {
     pub requests: TopicBuffer<Decoded<CheckedRequest>>,

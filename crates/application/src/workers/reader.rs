@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::{error::WorkerError, inbox::CHUNK};
+use super::{error::WorkerError, inbox::chunk_of};
 use crate::{
     Hang, ReplicaState, Topic,
     ports::{Decoded, Message, Source},
@@ -27,7 +27,7 @@ pub async fn run<T: Message, Checked>(
         // Reserve a slot in the inbox before reading. The records that arrive during that wait
         // then go into one larger chunk.
         while let Ok(slot) = inbox.reserve().await {
-            let chunk = source.receive_whole(CHUNK).await?.into_iter();
+            let chunk = source.receive_whole(chunk_of(topic)).await?.into_iter();
             let _step = replica.watchdog.watch(Hang::Reader(topic));
             slot.send(chunk.map(|decoded| decoded.map(&check)).collect());
         }

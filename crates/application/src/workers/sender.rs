@@ -22,7 +22,7 @@ const MAX_UNANSWERED: Budget = Budget {
 };
 /// A commit may claim more than it takes in, so that retries fit beside a full load of requests.
 /// Otherwise a ready queue forms, and sending from it takes twice the database's work.
-const MAX_CLAIMED: Budget = Budget {
+pub const MAX_CLAIMED: Budget = Budget {
     count: 2 * Budget::COMMIT.count,
     bytes: Budget::COMMIT.bytes,
 };
