@@ -10,7 +10,7 @@ pub struct Budget {
 
 impl Budget {
     /// The most items of one kind in a commit, and the most bytes of their payloads. A larger
-    /// commit saves no more time, and holds the lock for longer.
+    /// commit is a little faster at full load, but takes more memory and holds the lock for longer.
     pub(crate) const COMMIT: Self = Self {
         count: 2000,
         bytes: 4 << 20,

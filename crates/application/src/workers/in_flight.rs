@@ -21,8 +21,8 @@ pub struct InFlight {
 }
 
 impl InFlight {
-    /// Adds to `needs` the transactions that the store need not read. `intake` must have been read
-    /// under the lock.
+    /// Adds to `needs` the transactions that the store need not read, or forgets them all if someone
+    /// else has committed. `intake` must have been read under the lock.
     pub fn recall(&mut self, intake: &Intake, needs: &mut Needs) {
         if intake.last_commit.is_none() || intake.last_commit != self.last_commit {
             self.transactions.clear();
@@ -48,7 +48,8 @@ impl InFlight {
         for each in written {
             self.forget_or_keep(each);
         }
-        // A product's transaction is no longer alone once a new one waits behind it.
+        // A product's transaction is no longer alone once a new one waits behind it. This is a
+        // second pass because the same commit may have written the two in either order.
         for Written { transaction, .. } in written.iter().filter(|each| each.is_new) {
             if !transaction.has_turn && !transaction.is_closed() {
                 self.alone.remove(&transaction.origin.product_id);

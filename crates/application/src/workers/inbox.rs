@@ -146,6 +146,7 @@ impl<T> TopicBuffer<T> {
 
     fn remove_first(&mut self, count: usize) {
         self.records.drain(..count);
+        // What is left counts as all its chunks, so that the next commit stays within its bounds.
         if self.records.is_empty() {
             self.chunks = 0;
         }
