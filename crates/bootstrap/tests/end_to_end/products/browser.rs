@@ -52,6 +52,11 @@ fn one_resend_mends_a_restored_power_street_while_sppd_goes_on() {
     let backup = (Timestamp::now(), prices.lock().unwrap().clone());
     publish_all((0..size).step_by(10).collect(), 1, size + size / 10);
     *prices.lock().unwrap() = backup.1;
+    // The product index follows a few seconds later, and a list's page does not refresh itself.
+    let since_backup = format!("/products?confirmedFrom={}", backup.0);
+    wait_until("a product that was confirmed since the backup", || {
+        replica.get(&since_backup)["items"][0].is_object()
+    });
 
     let browser = Browser::signed_in(&world, &replica, OPERATOR, "en");
     browser.await_text("#products", "100%");
@@ -66,7 +71,7 @@ fn one_resend_mends_a_restored_power_street_while_sppd_goes_on() {
                 replica.await_state(&format!("p{product}-{price}"), "COMPLETED_SUCCESS");
             }
         });
-        browser.open(&format!("/products?confirmedFrom={}", backup.0));
+        browser.open(&since_backup);
         browser.await_text("#results", "Café");
         browser.click("#resend");
         browser.fill(
